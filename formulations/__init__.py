@@ -1,0 +1,17 @@
+"""What the problems are: instances, generators, evaluators and Pyomo models."""
+
+from .base import Decision, Instance, Score
+from .errors import InputError
+from .families import build_model, evaluate, from_dict, generate, load
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "Instance",
+    "Score",
+    "build_model",
+    "evaluate",
+    "from_dict",
+    "generate",
+    "load",
+]

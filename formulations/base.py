@@ -1,0 +1,174 @@
+"""What instances, decisions and scores of every family have in common."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from .errors import InputError, require_known
+from .files import PathLike, folded_keys, write_document
+from .quantities import Quantity, read_array
+
+INSTANCE_FORMAT = "offgap-instance/1"
+MAX_META_DEPTH = 32
+
+
+def key(quantity: Quantity, axes: str = "", *, optional: bool = False) -> Any:
+    """Declare a numeric key of an instance, with a letter for each of its axes."""
+    spec = {"quantity": quantity, "axes": axes}
+    return field(default=None, metadata=spec) if optional else field(metadata=spec)
+
+
+def plain(value: Any) -> Any:
+    """The same value in the types of JSON."""
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else value
+
+
+def build_from(cls: type, table: object, kind: str = "key") -> Any:
+    """Make a dataclass from a user's table, naming unknown and missing keys."""
+    values = folded_keys(table)
+    for name in values:
+        require_known(kind, name, [f.name for f in fields(cls)])
+    required = [f.name for f in fields(cls) if f.default is MISSING is f.default_factory]
+    if missing := [name for name in required if name not in values]:
+        raise InputError(f"missing {kind}{'s' * (len(missing) > 1)}: add {', '.join(missing)}")
+    return cls(**values)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Instance:
+    """One problem's data, checked and immutable. Attributes are the keys of the file."""
+
+    family: ClassVar[str]
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The counts that describe the instance, such as devices and cells."""
+        raise NotImplementedError
+
+    def strict(self) -> Self:
+        """The same instance with every constraint hard."""
+        return self
+
+    def replace(self, **changes: Any) -> Self:
+        """A checked copy with some keys changed."""
+        return build_from(type(self), self._values() | changes)
+
+    def to_dict(self) -> dict[str, Any]:
+        values = {name: plain(_compact(self, name)) for name in self._values() if name != "meta"}
+        meta = {"meta": self.meta} if self.meta else {}
+        return {"format": INSTANCE_FORMAT, "family": self.family, **values, **meta}
+
+    def save(self, path: PathLike) -> None:
+        write_document(path, self.to_dict())
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of what affects a score. Stored results hold it, so it must never change."""
+        digest = hashlib.sha256(self.family.encode())
+        for name, value in sorted(self._values().items()):
+            if name == "meta" or value is None:
+                continue
+            digest.update(f"{name}{np.shape(value)}".encode())
+            if isinstance(value, np.ndarray | int | float):
+                digest.update((np.asarray(value, "<f8") + 0.0).tobytes())  # -0.0 becomes 0.0
+            else:
+                digest.update(json.dumps(plain(value), sort_keys=True).encode())
+        return digest.hexdigest()[:32]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Instance) and self.fingerprint == other.fingerprint
+
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Rebuilt through the checks, so that a copy's arrays are read-only too.
+        return build_from, (type(self), self._values())
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{count} {name}" for name, count in self.sizes.items())
+        return f"<{self.family} instance: {counts}>"
+
+    def _values(self) -> dict[str, Any]:
+        return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    def _set(self, name: str, value: Any) -> None:
+        object.__setattr__(self, name, value)
+
+    def _read_keys(self, sizes: Mapping[str, int]) -> None:
+        for f in fields(self):
+            value = getattr(self, f.name)
+            if f.default is None and _is_null(value):
+                self._set(f.name, None)
+            elif f.metadata:
+                self._set(f.name, read_array(f.name, value, sizes=sizes, **f.metadata))
+        if not isinstance(self.meta, dict | None):
+            raise InputError("meta must hold keys with values")
+        self._set("meta", _json_copy(self.meta or {}, MAX_META_DEPTH))
+
+
+def _is_null(value: object) -> bool:
+    """TOML has no null, so the word is accepted too."""
+    return value is None or (isinstance(value, str) and value.lower() in ("null", "none"))
+
+
+def _json_copy(value: Any, depth: int) -> Any:
+    if depth < 0:
+        raise InputError(f"meta is nested more than {MAX_META_DEPTH} deep")
+    value = plain(value)
+    if isinstance(value, dict):
+        return {str(name): _json_copy(entry, depth - 1) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_json_copy(entry, depth - 1) for entry in value]
+    if isinstance(value, float):
+        return value if np.isfinite(value) else None
+    return value if isinstance(value, int | None) else str(value)
+
+
+def _compact(instance: Instance, name: str) -> Any:
+    """One number for a constant array, unless its shape gives the instance's size."""
+    value = getattr(instance, name)
+    keeps_shape = name in getattr(instance, "shape_keys", ())
+    if isinstance(value, np.ndarray) and not keeps_shape and (value == value.flat[0]).all():
+        return value.flat[0]
+    return value
+
+
+@dataclass(frozen=True, eq=False)
+class Decision:
+    """What a method chooses. Attributes are the keys of a decision file."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: plain(value) for name, value in vars(self).items() if value is not None}
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Decision) and self.to_dict() == other.to_dict()
+
+
+@dataclass(frozen=True)
+class Score:
+    """The evaluator's verdict. `allowed` means that no hard constraint is broken."""
+
+    cost: float | None
+    feasible: bool
+    allowed: bool
+    energy_j: float | None
+
+    @property
+    def violations(self) -> str:
+        """What is broken, in a few words. Empty if nothing is."""
+        raise NotImplementedError
+
+    def to_dict(self) -> dict[str, Any]:
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}

@@ -1,0 +1,96 @@
+"""JSON and TOML documents in, whole files out."""
+
+import json
+import os
+import tomllib
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError, blaming
+
+PathLike = str | os.PathLike[str]
+MAX_FILE_BYTES = 512 * 2**20
+
+
+def checked_path(path: PathLike) -> Path:
+    """The path of a file that is small enough to read."""
+    file = Path(path)
+    if file.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"the file is above the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return file
+
+
+def read_document(path: PathLike) -> dict[str, Any]:
+    """Read a TOML file if its name ends in .toml, and JSON otherwise."""
+    file = checked_path(path)
+    language = "TOML" if file.suffix.lower() == ".toml" else "JSON"
+    try:
+        if language == "TOML":
+            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+        else:
+            document = json.loads(file.read_bytes(), object_pairs_hook=_without_repeats)
+    except InputError:
+        raise
+    except UnicodeDecodeError:
+        raise InputError("this is not UTF-8 text; save it as UTF-8") from None
+    except RecursionError:
+        raise InputError("the brackets are nested too deeply") from None
+    except ValueError as error:
+        raise InputError(f"this is not valid {language}: {error}") from None
+    return folded_keys(document)
+
+
+def folded_keys(table: object) -> dict[str, Any]:
+    """The same table with its keys trimmed and in lower case."""
+    if not isinstance(table, dict):
+        raise InputError(f"expected keys with values, but found {table!r:.40}")
+    return _without_repeats((str(key).strip().lower(), value) for key, value in table.items())
+
+
+def _without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise InputError(f"the key '{key}' is given twice; keep one")
+        table[key] = value
+    return table
+
+
+def to_json(document: dict[str, Any]) -> str:
+    """Strict JSON with one top-level key to a line."""
+    lines = (f" {json.dumps(k)}: {json.dumps(v, allow_nan=False)}" for k, v in document.items())
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` only once it is complete."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    with blaming(path):
+        check_writable(target)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike) -> None:
+    """Make the folder of an output file, so that long work cannot end in a failed write."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        raise InputError("this is not a plain file; name a file to write")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(target.parent, os.W_OK):
+        raise InputError("its folder cannot be written to")
+
+
+def write_document(path: PathLike, document: dict[str, Any]) -> None:
+    if Path(path).suffix.lower() == ".toml":
+        raise InputError(f"{path}: offgap writes JSON; end the name in .json")
+    with replacing(path) as scratch:
+        scratch.write_text(to_json(document), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Whole-task offloading with federated training (Xiao et al., 2025)."""

@@ -1,0 +1,167 @@
+"""The score of a schedule. It takes one T×N schedule, or any stack of them at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import quantities as q
+from ..base import Score, build_from
+from ..errors import InputError
+from ..quantities import Bools, Floats, Ints
+from . import physics
+from .instance import JointInstance, Schedule
+
+PAPER_WEIGHTS = (2.0, 1.0, 1.0)
+
+
+@dataclass(frozen=True)
+class JointScore(Score):
+    late: int
+    overrun: int
+    window_short: int
+    slot_short: int
+    task_energy_j: float
+    training_energy_j: float
+    paper_cost: float
+
+    @property
+    def violations(self) -> str:
+        names = ("late", "overrun", "window_short", "slot_short")
+        return ", ".join(f"{getattr(self, n)} {n}" for n in names if getattr(self, n))
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What happened to each device in each slot: ...×T×N, and ...×T×1 for `slot_short`."""
+
+    task_energy: Floats
+    training_energy: Floats
+    finish: Floats
+    counted: Ints
+    late: Bools
+    overrun: Bools
+    window_short: Bools
+    slot_short: Bools
+
+    @property
+    def energy(self) -> Floats:
+        return self.task_energy + self.training_energy
+
+    @property
+    def breaches(self) -> Ints:
+        """Each device's count of penalties. A short slot falls on all N devices."""
+        return self.late.astype(np.int64) + self.window_short + self.slot_short
+
+    def cost(self, penalty_j: float) -> Floats:
+        return self.energy + penalty_j * self.breaches
+
+    def paper_cost(self, weights: tuple[float, float, float] = PAPER_WEIGHTS) -> Floats:
+        """(22), with weights for a late task, a short slot and a short window."""
+        late, slot, window = weights
+        factor = late * self.late + slot * self.slot_short + window * self.window_short
+        return self.energy + self.task_energy * factor
+
+
+def simulate(
+    data: JointInstance,
+    place: Ints,
+    batch: Ints,
+    earlier: Ints | None = None,
+    first_checked: int | None = None,
+) -> Outcome:
+    """Play valid schedules. The last two arguments continue from the middle of a horizon."""
+    t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
+    is_local, trains = place == 0, batch > 0
+    cell, load = np.maximum(place - 1, 0), _loads(data, place)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a local task's cell is a dummy
+        sending = physics.send_time(data, t, i, cell, load)
+    busy = np.where(is_local, physics.local_time(data, t, i), sending)
+    finish = np.where(is_local, busy, busy + physics.server_time(data, t, i, cell, load))
+    upload = physics.upload_time(data, t, i, trains.sum(axis=-1, keepdims=True))
+    total = physics.total_time(is_local, busy, physics.fit_time(data, i, batch), upload)
+    overrun = trains & ~physics.within(total, data.slot_s)
+    counted = np.where(overrun, 0, batch)
+    in_window = window_sums(counted, data.earlier_samples if earlier is None else earlier)
+    checked = t >= (data.first_checked_slot if first_checked is None else first_checked)
+    return Outcome(
+        task_energy=np.where(is_local, physics.local_energy(data, t, i), data.power_w * busy),
+        training_energy=physics.fit_energy(data, i, batch) + trains * (data.power_w * upload),
+        finish=finish,
+        counted=counted,
+        late=~physics.within(finish, data.deadline_s),
+        overrun=overrun,
+        window_short=checked & (in_window < physics.whole_floor(data.window_samples)),
+        slot_short=counted.sum(axis=-1, keepdims=True) < physics.whole_floor(data.slot_samples),
+    )
+
+
+def window_sums(counted: Ints, earlier: Ints) -> Ints:
+    """Samples in the window that ends at each slot, given the ϕ−1 slots before the first."""
+    slots, before = counted.shape[-2], len(earlier)
+    sums = np.cumsum(counted, axis=-2)
+    sums[..., before + 1 :, :] -= sums[..., : max(slots - before - 1, 0), :].copy()
+    sums[..., :before, :] += np.cumsum(earlier[::-1], axis=0)[::-1][:slots]
+    return sums
+
+
+def _loads(data: JointInstance, place: Ints) -> Any:
+    """The number of tasks that share each task's place."""
+    if not data.cells_are_shared:
+        return 1
+    rows = np.arange(place.size // data.devices).reshape(*place.shape[:-1], 1)
+    bins = rows * (data.cells + 1) + place
+    return np.bincount(bins.ravel())[bins]
+
+
+def search_penalty(data: JointInstance) -> float:
+    """The instance's penalty or, for (19), one that steers a heuristic to feasible schedules."""
+    if data.penalty_j is not None:
+        return data.penalty_j
+    t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
+    training = physics.fit_energy(data, i, data.batch_sizes[-1]) + data.power_w * data.slot_s
+    return 100 * float((physics.local_energy(data, t, i) + training).max())
+
+
+def score(data: JointInstance, schedule: Schedule) -> JointScore:
+    outcome = simulate(data, schedule.place, schedule.batch)
+    energy, breaches = float(outcome.energy.sum()), int(outcome.breaches.sum())
+    feasible = not breaches and not outcome.overrun.any()
+    return JointScore(
+        cost=energy + (data.penalty_j or 0.0) * breaches,
+        feasible=feasible,
+        allowed=feasible or data.penalty_j is not None,
+        energy_j=energy,
+        late=int(outcome.late.sum()),
+        overrun=int(outcome.overrun.sum()),
+        window_short=int(outcome.window_short.sum()),
+        slot_short=int(outcome.slot_short.sum()),
+        task_energy_j=float(outcome.task_energy.sum()),
+        training_energy_j=float(outcome.training_energy.sum()),
+        paper_cost=float(outcome.paper_cost().sum()),
+    )
+
+
+def read_decision(data: JointInstance, values: object) -> Schedule:
+    """A place out of range or a batch not on offer is bad input, not a violation."""
+    given = build_from(Schedule, values, "decision key")
+    sizes = {"T": data.slots, "N": data.devices}
+    places = q.Quantity(0, data.cells, "0 is the device itself", whole=True)
+    place = q.read_array("place", given.place, places, "TN", sizes, spread=False)
+    batch = q.read_array("batch", given.batch, q.COUNT, "TN", sizes, spread=False)
+    check_choices(data, place, batch)
+    return Schedule(place, batch)
+
+
+def check_choices(data: JointInstance, place: Ints, batch: Ints, first_slot: int = 0) -> None:
+    gain = np.take_along_axis(data.cell_gain, np.maximum(place - 1, 0)[..., None], 2)[..., 0]
+    for t, i in np.argwhere((place > 0) & (gain == 0))[:1]:
+        raise InputError(
+            f"place{q.position('TN', (first_slot + t, i))} is cell {place[t, i]}, which is out of "
+            f"range; use one of {np.flatnonzero(data.reachable[t, i]).tolist()}"
+        )
+    for t, i in np.argwhere(~np.isin(batch, data.batch_sizes))[:1]:
+        raise InputError(
+            f"batch{q.position('TN', (first_slot + t, i))} is {batch[t, i]}; "
+            f"use one of batch_sizes, {data.batch_sizes.tolist()}"
+        )

@@ -1,0 +1,142 @@
+"""The data of a joint problem, and a schedule for it."""
+
+import copy
+from dataclasses import dataclass, fields
+from typing import ClassVar, Self
+
+import numpy as np
+
+from .. import quantities as q
+from ..base import Decision, Instance, key
+from ..errors import InputError
+from ..quantities import Bools, Floats, Ints
+
+WINDOW = q.Quantity(1, q.MAX_SIZE["H"], whole=True)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class JointInstance(Instance):
+    family: ClassVar[str] = "joint"
+    shape_keys: ClassVar[tuple[str, ...]] = ("cell_gain", "batch_sizes", "history")
+
+    slot_s: float = key(q.SECONDS)
+    deadline_s: Floats = key(q.SECONDS, "TN")
+    device_hz: Floats = key(q.CPU_HZ, "N")
+    power_w: Floats = key(q.WATTS, "N")
+    capacitance: Floats = key(q.CAPACITANCE, "N")
+    sample_cycles: Floats = key(q.Quantity(1, 1e15), "N")
+    cell_hz: Floats = key(q.CPU_HZ, "M")
+    cell_link_hz: float = key(q.BAND_HZ)
+    macro_link_hz: float = key(q.BAND_HZ)
+    noise_w_per_hz: float = key(q.NOISE)
+    model_bits: float = key(q.BITS.or_zero())
+    batch_sizes: Ints = key(q.COUNT, "K")
+    window: int = key(WINDOW)
+    window_samples: float = key(q.SAMPLES)
+    slot_samples: float = key(q.SAMPLES)
+    history: Ints | None = key(q.COUNT, "HN", optional=True)
+    share_cell_cpu: bool = False
+    cell_pool_hz: float | None = key(q.BAND_HZ, optional=True)
+    macro_pool_hz: float | None = key(q.BAND_HZ, optional=True)
+    penalty_j: float | None = key(q.Quantity(1e-15, 1e12).or_zero(), optional=True)
+    task_bits: Floats = key(q.BITS.or_zero(), "TN")
+    task_cycles: Floats = key(q.CYCLES.or_zero(), "TN")
+    macro_gain: Floats = key(q.GAIN, "TN")
+    cell_gain: Floats = key(q.GAIN.or_zero(), "TNM")
+
+    def __post_init__(self) -> None:
+        self._set("cell_gain", q.read_numbers("cell_gain", self.cell_gain))
+        if self.cell_gain.ndim != 3:
+            raise InputError("cell_gain must be written in full, as slots × devices × cells")
+        sizes = dict(zip("TNM", self.cell_gain.shape, strict=True))
+        check_shape(sizes)
+        self._set("batch_sizes", np.atleast_1d(q.read_numbers("batch_sizes", self.batch_sizes)))
+        if not 1 <= len(self.batch_sizes) <= q.MAX_SIZE["K"]:
+            raise InputError(f"batch_sizes must list 1 to {q.MAX_SIZE['K']:,} sizes")
+        window = q.read_array("window", self.window, WINDOW)
+        self._read_keys(sizes | {"K": len(self.batch_sizes), "H": window - 1})
+        if self.batch_sizes[0] != 0 or (np.diff(self.batch_sizes) <= 0).any():
+            raise InputError("batch_sizes must start at 0 and rise, such as [0, 50, 100]")
+        if not isinstance(self.share_cell_cpu, bool | np.bool_):
+            raise InputError(f"share_cell_cpu is {self.share_cell_cpu!r:.40}; write true or false")
+        self._set("share_cell_cpu", bool(self.share_cell_cpu))
+        for index in map(tuple, np.argwhere(self.deadline_s > self.slot_s)[:1]):
+            raise InputError(
+                f"deadline_s{q.position('TN', index)} is {self.deadline_s[index]:g}, above "
+                f"slot_s = {self.slot_s:g}; shorten the deadline or lengthen the slot"
+            )
+
+    @property
+    def slots(self) -> int:
+        return self.cell_gain.shape[0]
+
+    @property
+    def devices(self) -> int:
+        return self.cell_gain.shape[1]
+
+    @property
+    def cells(self) -> int:
+        return self.cell_gain.shape[2]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"devices": self.devices, "cells": self.cells, "slots": self.slots}
+
+    @property
+    def reachable(self) -> Bools:
+        """T×N×(M+1): the places that each task may take (9c). Place 0 is the device."""
+        return np.insert(self.cell_gain > 0, 0, True, axis=2)
+
+    @property
+    def cells_are_shared(self) -> bool:
+        """Whether a task's time depends on the other tasks in its cell."""
+        return self.share_cell_cpu or self.cell_pool_hz is not None
+
+    @property
+    def batch_step(self) -> int:
+        """Every sum of batches is a multiple of this."""
+        return max(int(np.gcd.reduce(self.batch_sizes)), 1)
+
+    @property
+    def first_checked_slot(self) -> int:
+        """Counted from 0. Without a history, a window is checked only once it is full."""
+        return self.window - 1 if self.history is None else 0
+
+    @property
+    def earlier_samples(self) -> Ints:
+        """(ϕ−1)×N: the history, or zeros, which reach no checked window."""
+        if self.history is None:
+            return np.zeros((self.window - 1, self.devices), np.int64)
+        return self.history
+
+    def strict(self) -> Self:
+        return self if self.penalty_j is None else self.replace(penalty_j=None)
+
+    def excerpt(self, start: int, stop: int) -> Self:
+        """These slots alone, in memory of their own so that they reveal no other slot."""
+        part = copy.copy(self)
+        vars(part).pop("fingerprint", None)
+        for f in fields(self):
+            if f.metadata.get("axes", "").startswith("T"):
+                part._set(f.name, q.frozen(getattr(self, f.name)[start:stop]))
+        part._set("meta", {})
+        return part
+
+    def __copy__(self) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+
+def check_shape(sizes: dict[str, int]) -> None:
+    q.check_sizes(sizes)
+    if sizes["T"] * sizes["N"] * sizes["M"] > q.MAX_ENTRIES:
+        raise InputError(f"slots × devices × cells is above the limit of {q.MAX_ENTRIES:,}")
+
+
+@dataclass(frozen=True, eq=False)
+class Schedule(Decision):
+    """T×N each: where a task runs (0 for the device, or a cell 1..M), and the samples trained."""
+
+    place: Ints
+    batch: Ints

@@ -1,0 +1,191 @@
+"""(19) as a tight MILP, with no times in its rows and no big-M.
+
+Every way to run a task, and to upload a model, is worked out beforehand. The model picks among
+those ways, and forbids the combinations that overrun. No way is left out, so it stays exact
+under any constraint that a user adds.
+"""
+
+from collections import defaultdict
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyomo.environ as pyo
+
+from . import model_base as base
+from . import physics
+from .instance import JointInstance
+
+
+class Way(NamedTuple):
+    """A place, over a range of loads in which its energy and lateness stay the same."""
+
+    place: int
+    loads: range
+    busy: float
+    energy: float
+    late: bool
+
+
+def build(data: JointInstance) -> Any:
+    m = base.decisions(data, "tight")
+    base.add_batch_choice(m, data)
+    ways = _add_ways(m, data)
+    uploads = _add_uploads(m, data)
+
+    @m.Constraint(m.tasks, doc="(9b) the task ends by its deadline")
+    def deadline(m: Any, t: int, i: int) -> Any:
+        late = [taken for way, taken in ways[t, i] if way.late]
+        return sum(late) <= base.broken(m, "late", t, i) if late else pyo.Constraint.Skip
+
+    conflicts = {
+        (t, i, number): row
+        for t, i in m.trainings
+        for number, row in enumerate(_overruns(m, data, t, i, ways[t, i], uploads[t, i]), 1)
+    }
+    m.slot_limit = pyo.Constraint(
+        list(conflicts), rule=conflicts, doc="(17), (19b) no combination that overruns the slot"
+    )
+
+    @m.Expression(m.tasks, doc="(5), (6) task energy [J]")
+    def task_energy(m: Any, t: int, i: int) -> Any:
+        return sum(way.energy * taken for way, taken in ways[t, i])
+
+    @m.Expression(m.trainings, doc="(16) training energy [J]")
+    def training_energy(m: Any, t: int, i: int) -> Any:
+        power = float(data.power_w[i - 1])
+        fit = float(physics.fit_energy(data, i - 1, 1)) * m.h[t, i]
+        return fit + sum(power * seconds * taken for seconds, taken in uploads[t, i])
+
+    step = data.batch_step
+    base.add_sample_floors(m, data, lambda floor: -(-floor // step) * step)
+    base.add_objective(m, data)
+    return m
+
+
+def _cell_ways(data: JointInstance, t: int, i: int, j: int) -> list[Way]:
+    loads = np.arange(1, len(base.devices_of(data, t, j)) + 1 if data.cells_are_shared else 2)
+    at = (data, t - 1, i - 1, j - 1, loads)
+    busy = np.broadcast_to(physics.send_time(*at), loads.shape)
+    late = ~physics.within(busy + physics.server_time(*at), data.deadline_s[t - 1, i - 1])
+    ways, first = [], 1
+    for (seconds, is_late), run in groupby(zip(busy.tolist(), late.tolist(), strict=True)):
+        same = range(first, first + len(list(run)))
+        ways.append(Way(j, same, seconds, float(data.power_w[i - 1]) * seconds, is_late))
+        first = same.stop
+    return ways
+
+
+def _add_ways(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[Way, Any]]]:
+    """Each task's ways, with the variable that takes each."""
+    remote = {(t, i, j): _cell_ways(data, t, i, j) for t, i, j in m.choices if j}
+    if data.cells_are_shared:
+        _add_loads(m, data, remote)
+    ways = {}
+    for t, i in m.tasks:
+        busy = float(physics.local_time(data, t - 1, i - 1))
+        late = not physics.within(busy, data.deadline_s[t - 1, i - 1])
+        energy = float(physics.local_energy(data, t - 1, i - 1))
+        ways[t, i] = [(Way(0, range(1, 2), busy, energy, late), m.u[t, i, 0])]
+    for (t, i, j), found in remote.items():
+        for way in found:
+            taken = m.x[t, i, j, way.loads[-1]] if data.cells_are_shared else m.u[t, i, j]
+            ways[t, i].append((way, taken))
+    return ways
+
+
+def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Way]]) -> None:
+    loads = {(t, i, j, way.loads[-1]): way.loads for (t, i, j), ws in remote.items() for way in ws}
+    room = {(t, j): range(1, len(base.devices_of(data, t, j)) + 1) for t, _, j in remote}
+    m.x = pyo.Var(list(loads), domain=pyo.Binary, doc="it runs in j, in the way that ends at load n")
+    m.room = pyo.Var(
+        [(t, j, n) for (t, j), sizes in room.items() for n in sizes],
+        domain=pyo.Binary,
+        doc="the cell is split n ways",
+    )
+
+    @m.Constraint(list(remote), doc="(9a) a task in a cell runs in one of its ways")
+    def one_way(m: Any, t: int, i: int, j: int) -> Any:
+        return m.u[t, i, j] == sum(m.x[t, i, j, way.loads[-1]] for way in remote[t, i, j])
+
+    @m.Constraint(list(room), doc="(1), (3) a cell is split in one way")
+    def one_split(m: Any, t: int, j: int) -> Any:
+        return sum(m.room[t, j, n] for n in room[t, j]) <= 1
+
+    @m.Constraint(list(loads), doc="(1), (3) a way needs a load in its range")
+    def way_needs_load(m: Any, t: int, i: int, j: int, n: int) -> Any:
+        return m.x[t, i, j, n] <= sum(m.room[t, j, k] for k in loads[t, i, j, n])
+
+    # Loads up to `unslowed` all get the link's whole bandwidth; each later one stands alone.
+    unslowed = physics.unslowed_users(data.cell_link_hz, data.cell_pool_hz, data.devices)
+    ending_at = defaultdict(list)
+    for t, i, j, n in loads:
+        ending_at[t, j, n].append(m.x[t, i, j, n])
+
+    @m.Constraint(list(ending_at), doc="(1), (3) a cell holds no more tasks than its load")
+    def capacity(m: Any, t: int, j: int, n: int) -> Any:
+        span = range(1 if n <= unslowed else n, n + 1)
+        tasks = sum(x for k in span for x in ending_at.get((t, j, k), ()))
+        return tasks <= sum(k * m.room[t, j, k] for k in span)
+
+
+def _add_uploads(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[float, Any]]]:
+    """Each device's possible upload times, shortest first, with the variable that takes each."""
+    unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
+    counts = range(max(unslowed, 1), data.devices + 1)
+    pooled = len(counts) > 1 and len(m.trainings) > 0
+    if pooled:
+        m.split = pyo.Var(m.slots, counts, domain=pyo.Binary, doc="the macro pool is split m ways")
+        m.v = pyo.Var(m.trainings, counts, bounds=(0, 1), doc="it trains, under that split")
+
+        @m.Constraint(m.slots, doc="(12) the macro pool is split in one way")
+        def one_macro_split(m: Any, t: int) -> Any:
+            return sum(m.split[t, n] for n in counts) == 1
+
+        @m.Constraint(m.trainings, doc="(12) a device that trains takes a share")
+        def takes_share(m: Any, t: int, i: int) -> Any:
+            return m.z[t, i] == sum(m.v[t, i, n] for n in counts)
+
+        @m.Constraint(m.trainings, counts, doc="(12) of the slot's own split")
+        def share_needs_split(m: Any, t: int, i: int, n: int) -> Any:
+            return m.v[t, i, n] <= m.split[t, n]
+
+        @m.Constraint(m.slots, counts, doc="(12) no more trainers than shares")
+        def macro_capacity(m: Any, t: int, n: int) -> Any:
+            return sum(m.v[t, i, n] for i in m.devices) <= n * m.split[t, n]
+
+    return {
+        (t, i): [
+            (float(physics.upload_time(data, t - 1, i - 1, n)), m.v[t, i, n] if pooled else m.z[t, i])
+            for n in counts
+        ]
+        for t, i in m.trainings
+    }
+
+
+def _overruns(
+    m: Any,
+    data: JointInstance,
+    t: int,
+    i: int,
+    ways: list[tuple[Way, Any]],
+    uploads: list[tuple[float, Any]],
+) -> list[Any]:
+    """Rows that forbid a batch this large or larger, with an upload this slow or slower."""
+    sizes = data.batch_sizes[1:]
+    total = physics.total_time(
+        np.array([way.place == 0 for way, _ in ways]),
+        np.array([way.busy for way, _ in ways]),
+        physics.fit_time(data, i - 1, sizes)[:, None],
+        np.array([seconds for seconds, _ in uploads])[:, None, None],
+    )
+    overruns = ~physics.within(total, data.slot_s)  # uploads × sizes × ways
+    new = overruns.copy()
+    new[1:] &= ~overruns[:-1]
+    new[:, 1:] &= ~overruns[:, :-1]
+    rows = []
+    for slow, large in np.argwhere(new.any(axis=2)):
+        clash = sum(ways[w][1] for w in np.flatnonzero(overruns[slow, large]))
+        clash += sum(m.picks[t, i, size] for size in sizes[large:].tolist())
+        rows.append(clash + sum(v for _, v in uploads[slow:]) <= 2 if slow else clash <= 1)
+    return rows

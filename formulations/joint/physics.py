@@ -1,0 +1,83 @@
+"""Times and energies of one device in one slot: equations (1) to (17).
+
+Each function takes arrays of slots `t`, devices `i` and cells `j`, counted from 0, that
+broadcast together. The evaluator and every model's coefficients come from here.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..quantities import Bools, Floats
+from .instance import JointInstance
+
+TOLERANCE = 1e-9
+
+
+def within(seconds: Any, limit: Any) -> Bools:
+    return seconds <= limit * (1 + TOLERANCE)
+
+
+def whole_floor(samples: float) -> int:
+    """The least whole number of samples that meets a floor."""
+    return int(np.ceil(samples * (1 - TOLERANCE)))
+
+
+def local_time(data: JointInstance, t: Any, i: Any) -> Floats:
+    """(4)"""
+    return data.task_cycles[t, i] / data.device_hz[i]
+
+
+def local_energy(data: JointInstance, t: Any, i: Any) -> Floats:
+    """(5)"""
+    return _joules_per_cycle(data, i) * data.task_cycles[t, i]
+
+
+def send_time(data: JointInstance, t: Any, i: Any, j: Any, load: Any) -> Floats:
+    """(1), (2): sending a task to a cell that holds `load` tasks."""
+    band = _bandwidth(data.cell_link_hz, data.cell_pool_hz, load)
+    return data.task_bits[t, i] / _rate(data, i, band, data.cell_gain[t, i, j])
+
+
+def server_time(data: JointInstance, t: Any, i: Any, j: Any, load: Any) -> Floats:
+    """(3)"""
+    return data.task_cycles[t, i] * (load if data.share_cell_cpu else 1) / data.cell_hz[j]
+
+
+def fit_time(data: JointInstance, i: Any, batch: Any) -> Floats:
+    """(10)"""
+    return data.sample_cycles[i] * batch / data.device_hz[i]
+
+
+def fit_energy(data: JointInstance, i: Any, batch: Any) -> Floats:
+    """The first term of (16)."""
+    return _joules_per_cycle(data, i) * data.sample_cycles[i] * batch
+
+
+def upload_time(data: JointInstance, t: Any, i: Any, trainers: Any) -> Floats:
+    """(12), (13): sending the model to the macro station while `trainers` devices do so."""
+    band = _bandwidth(data.macro_link_hz, data.macro_pool_hz, trainers)
+    return data.model_bits / _rate(data, i, band, data.macro_gain[t, i])
+
+
+def total_time(is_local: Any, busy: Any, fit: Any, upload: Any) -> Floats:
+    """(17): a device can train while it sends a task, but not while it computes one."""
+    return np.where(is_local, busy + fit, np.maximum(busy, fit)) + upload
+
+
+def unslowed_users(link_hz: float, pool_hz: float | None, most: int) -> int:
+    """How many of `most` users a pool serves before each gets less than the link's bandwidth."""
+    users = np.arange(1, most + 1)
+    return int(np.broadcast_to(_bandwidth(link_hz, pool_hz, users) == link_hz, most).sum())
+
+
+def _joules_per_cycle(data: JointInstance, i: Any) -> Floats:
+    return data.capacitance[i] * data.device_hz[i] ** 2
+
+
+def _bandwidth(link_hz: float, pool_hz: float | None, users: Any) -> Any:
+    return link_hz if pool_hz is None else np.minimum(link_hz, pool_hz / np.maximum(users, 1))
+
+
+def _rate(data: JointInstance, i: Any, band: Any, gain: Any) -> Floats:
+    return band * np.log1p(data.power_w[i] * gain / (band * data.noise_w_per_hz)) / np.log(2)

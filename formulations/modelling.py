@@ -1,0 +1,28 @@
+"""What every Pyomo model carries so that a solution can be read back and scored."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pyomo.environ as pyo
+
+from .base import Decision, Instance
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Stored on a model as `model.origin`."""
+
+    instance: Instance
+    form: str
+    read_decision: Callable[[Any], Decision] | None  # None once the model is relaxed
+    cost_scale: float = 1.0  # a solver divides the cost by this, to bring it near 1
+
+    def __deepcopy__(self, memo: object) -> "Origin":
+        return self
+
+
+def relax(model: Any) -> None:
+    """Let integer variables take fractions. The solution is then a bound, not a decision."""
+    pyo.TransformationFactory("core.relax_integer_vars").apply_to(model)
+    model.origin = replace(model.origin, read_decision=None)

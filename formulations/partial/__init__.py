@@ -1,0 +1,1 @@
+"""Splitting a training round between device and server (He et al., 2023)."""

@@ -1,0 +1,113 @@
+"""The score of an allocation. It takes one allocation, or any stack of them at once."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .. import quantities as q
+from ..base import Score, build_from
+from ..errors import InputError
+from ..quantities import Floats
+from .instance import Allocation, PartialInstance
+from .physics import Loads, cell_sums
+
+TOLERANCE = 1e-6
+# Wider than [0, 1]: a share above 1 breaks a constraint, which the score reports.
+SHARE = q.Quantity(-1e-9, 1e6, "a share, normally from 0 to 1")
+
+
+@dataclass(frozen=True)
+class PartialScore(Score):
+    time_s: float | None
+    broken: tuple[str, ...]
+
+    @property
+    def violations(self) -> str:
+        return ", ".join(self.broken)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One figure for each candidate. `excess` is how far each constraint is broken, relatively."""
+
+    cost: Floats
+    time: Floats
+    energy: Floats
+    excess: dict[str, Floats]
+
+    @property
+    def infeasibility(self) -> Floats:
+        """0 for a feasible candidate, and larger the further from feasible it is."""
+        return sum((np.where(e <= TOLERANCE, 0, e) for e in self.excess.values()), np.zeros(()))
+
+
+def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
+    loads = Loads.of(data, shares.local_iterations)
+    offload, band, cpu, server = shares.offload, shares.band, shares.cpu, shares.server
+    stalls = ((band <= 0) | (cpu <= 0) | ((server <= 0) & (offload > 0))).any(axis=-1)
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        upload = offload * loads.upload_s / band  # (10)
+        remote = upload + np.where(offload > 0, offload * loads.server_s / server, 0)  # (18)
+        local = (1 - offload) * loads.local_s / cpu  # (16)
+        model = loads.model_s / band  # (12)
+        time = np.maximum(remote, local).max(axis=-1)
+        energy = (data.power_w * upload + loads.local_j * (1 - offload) * cpu**2).sum(axis=-1)
+        excess = {
+            "round limit (21a)": (time + model.max(axis=-1)) / data.round_limit_s - 1,
+            "upload limit (21b)": upload.max(axis=-1) / data.upload_limit_s - 1,
+            "offload share (21c)": offload.max(axis=-1) - 1,
+            "least CPU (21d)": (1 - (cpu + 1e-300) / loads.least_cpu).max(axis=-1),
+            "most CPU (21e)": cpu.max(axis=-1) - 1,
+            "bandwidth (21g)": band.sum(axis=-1) - 1,
+            "server CPU (21h)": cell_sums(data.cell, data.cells, server).max(axis=-1) - 1,
+        }
+        if data.problem == "p1":  # (19), (20)
+            cell_band = cell_sums(data.cell, data.cells, band)
+            backhaul = np.where(cell_band > 0, loads.backhaul_s / cell_band, 0)
+            time = time + model.max(axis=-1) + backhaul.max(axis=-1)
+            energy = energy + (data.power_w * model).sum(axis=-1)
+            energy = energy + (data.cell_power_w * backhaul).sum(axis=-1)
+        if data.problem == "p3":
+            tied = loads.balanced_offload(band, cpu, server)
+            excess["closed form (26)"] = np.abs(offload - tied).max(axis=-1)
+        weight = data.time_weight
+        cost = data.rounds_for(shares.local_iterations) * (weight * time + (1 - weight) * energy)
+    endless = stalls | ~np.isfinite(cost)
+    excess = {name: np.nan_to_num(value, nan=0.0, posinf=1e30) for name, value in excess.items()}
+    excess["the round never ends"] = np.where(endless, np.inf, 0.0)
+    return Outcome(np.where(endless, np.inf, cost), np.where(endless, np.inf, time), energy, excess)
+
+
+def score(data: PartialInstance, shares: Allocation) -> PartialScore:
+    outcome = simulate(data, shares)
+    broken = tuple(name for name, value in outcome.excess.items() if value > TOLERANCE)
+    return PartialScore(
+        cost=_finite(outcome.cost),
+        feasible=not broken,
+        allowed=not broken,
+        energy_j=_finite(outcome.energy),
+        time_s=_finite(outcome.time),
+        broken=broken,
+    )
+
+
+def _finite(value: Floats) -> float | None:
+    return float(value) if np.isfinite(value) else None
+
+
+def read_decision(data: PartialInstance, values: object) -> Allocation:
+    given = vars(build_from(Allocation, values, "decision key")).copy()
+    iterations: Any = given.pop("local_iterations")
+    choices = data.iteration_choices
+    if iterations is not None:
+        offered = q.Quantity(choices[0], choices[-1], whole=True)
+        iterations = q.read_array("local_iterations", iterations, offered)
+    elif data.accuracy:
+        raise InputError("the instance sets accuracy, so add local_iterations to the decision")
+    sizes = {"N": data.devices}
+    shares = {
+        name: q.frozen(q.read_array(name, value, SHARE, "N", sizes, data.devices == 1).clip(0))
+        for name, value in given.items()
+    }
+    return Allocation(**shares, local_iterations=iterations if data.accuracy else None)

@@ -1,0 +1,78 @@
+"""Random partial instances, with Rayleigh fading."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import geometry
+from ..errors import InputError
+from ..generator import METRES, Generator, Streams, count_option
+from ..quantities import MAX_ENTRIES, POSITIVE, Floats, Quantity
+from .instance import PartialInstance
+
+PAPER: dict[str, Any] = {
+    "problem": "p3",
+    "time_weight": 0.5,
+    "data_bits": {"uniform": [100 * 8000, 150 * 8000]},
+    "cycles_per_bit": {"uniform": [300, 500]},
+    "power_w": {"uniform": [0.1, 0.5]},
+    "capacitance": 1e-28,
+    "device_min_hz": 0.1e9,
+    "device_hz": 1e9,
+    "cell_hz": 3.75e9,
+    "cell_power_w": 1.0,
+    "bandwidth_hz": 20e6,
+    "noise_w": 1e-12,
+    "model_bits": 1e6,
+    "local_iterations": 7,
+    "rounds": 1,
+    "round_limit_s": 30,
+    "upload_limit_s": 1,
+}
+
+
+class PartialGenerator(Generator):
+    instance_type = PartialInstance
+    presets: ClassVar = {"paper": PAPER}
+    options: ClassVar = {
+        "devices": count_option(12, "N"),
+        "cells": count_option(4, "M"),
+        "square_m": (400, METRES),
+        "cell_circle_m": (100 * 2**0.5, METRES.or_zero()),
+        "cell_range_m": (150, METRES),
+        "nearest_m": (10, METRES),
+        "path_loss_exponent": (3, Quantity(0, 10)),
+        "rayleigh_scale": (0.5**0.5, POSITIVE),
+    }
+
+    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Floats]]:
+        cells, devices = self.layout(streams, first_angle=np.pi / 4)
+        if devices is None:
+            devices = self._scatter(cells, streams)
+        if len(devices) * len(cells) > MAX_ENTRIES:
+            raise InputError(f"devices × cells is above the limit of {MAX_ENTRIES:,}")
+        sizes = {"N": len(devices), "M": len(cells)}
+        away = geometry.distances(devices, cells)
+        values = self.set_keys(sizes, streams)
+        values["cell"] = away.argmin(axis=1) + 1
+        if "cell" in self.given:
+            values["cell"] = self.value("cell", "N", sizes, streams)
+        own = away[np.arange(len(devices)), np.minimum(values["cell"], len(cells)) - 1]
+        derived = {
+            "gain": self._gain("gain", own, streams),
+            "backhaul_gain": self._gain("backhaul_gain", np.hypot(*cells.T), streams),
+        }
+        if isinstance(values.get("accuracy"), dict):
+            values |= {"local_iterations": None, "rounds": None}
+        return derived | values, {"cell_xy_m": cells, "device_xy_m": devices}
+
+    def _scatter(self, cells: Floats, streams: Streams) -> Floats:
+        rng, count = streams("devices"), self.option("devices", streams)
+        if self.sites is not None:
+            return geometry.in_discs(rng, cells, count, self.option("cell_range_m", streams))
+        return (rng.random((count, 2)) - 0.5) * self.option("square_m", streams)
+
+    def _gain(self, name: str, metres: Floats, streams: Streams) -> Floats:
+        fading = streams(name).rayleigh(self.option("rayleigh_scale", streams), metres.shape)
+        metres = np.maximum(metres, self.option("nearest_m", streams))
+        return fading * metres ** -self.option("path_loss_exponent", streams)

@@ -1,0 +1,116 @@
+"""The data of a partial problem, and an allocation for it."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from .. import quantities as q
+from ..base import Decision, Instance, build_from, key
+from ..errors import InputError, blaming, require_known
+from ..quantities import Floats, Ints
+
+PROBLEMS = ("p1", "p2", "p3")
+ITERATIONS = q.Quantity(1, 10_000, whole=True)
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Makes the local iterations E a decision, and the rounds R a function of it."""
+
+    sigma: float
+    varpi: float
+    target: float
+    max_iterations: int
+
+    def __post_init__(self) -> None:
+        target = q.Quantity(1e-300, 1 - 1e-12, "between 0 and 1, both left out")
+        for name, quantity in zip(vars(self), (q.POSITIVE, q.POSITIVE, target, ITERATIONS), strict=True):
+            object.__setattr__(self, name, q.read_array(name, getattr(self, name), quantity))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class PartialInstance(Instance):
+    family: ClassVar[str] = "partial"
+    shape_keys: ClassVar[tuple[str, ...]] = ("cell", "cell_hz")
+
+    problem: str
+    time_weight: float = key(q.Quantity(0, 1))
+    bandwidth_hz: float = key(q.BAND_HZ)
+    noise_w: float = key(q.NOISE)
+    model_bits: float = key(q.BITS.or_zero())
+    local_iterations: int | None = key(ITERATIONS, optional=True)
+    rounds: float | None = key(q.POSITIVE, optional=True)
+    accuracy: Accuracy | None = None
+    round_limit_s: float = key(q.SECONDS)
+    upload_limit_s: float = key(q.SECONDS)
+    cell_hz: Floats = key(q.CPU_HZ, "M")
+    cell_power_w: Floats = key(q.WATTS, "M")
+    backhaul_gain: Floats = key(q.GAIN, "M")
+    cell: Ints = key(q.Quantity(1, q.MAX_SIZE["M"], "cells count from 1", whole=True), "N")
+    capacitance: Floats = key(q.CAPACITANCE, "N")
+    device_min_hz: Floats = key(q.Quantity(1e3, q.CPU_HZ.high, q.CPU_HZ.advice, zero=True), "N")
+    device_hz: Floats = key(q.CPU_HZ, "N")
+    data_bits: Floats = key(q.BITS, "N")
+    cycles_per_bit: Floats = key(q.Quantity(1e-3, 1e8), "N")
+    power_w: Floats = key(q.WATTS, "N")
+    gain: Floats = key(q.GAIN, "N")
+
+    def __post_init__(self) -> None:
+        self._set("problem", str(self.problem).strip().lower())
+        require_known("problem", self.problem, PROBLEMS)
+        sizes = {}
+        for axis, name in zip("NM", self.shape_keys, strict=True):
+            values = q.read_numbers(name, getattr(self, name))
+            if values.ndim != 1:
+                raise InputError(f"{name} must be a list with one entry for each {q.AXES[axis]}")
+            sizes[axis] = len(values)
+        q.check_sizes(sizes)
+        self._read_keys(sizes)
+        if self.accuracy is None and None in (self.local_iterations, self.rounds):
+            raise InputError("missing key: give both local_iterations and rounds, or accuracy")
+        if self.accuracy is not None and not isinstance(self.accuracy, Accuracy):
+            with blaming("accuracy"):
+                self._set("accuracy", build_from(Accuracy, self.accuracy))
+        for i in np.flatnonzero(self.cell > self.cells)[:1]:
+            raise InputError(
+                f"cell at device {i + 1} is {self.cell[i]}, but cell_hz lists {self.cells} cells"
+            )
+        for i in np.flatnonzero(self.device_min_hz > self.device_hz)[:1]:
+            raise InputError(f"device_min_hz at device {i + 1} is above device_hz; lower it")
+
+    @property
+    def devices(self) -> int:
+        return self.cell.shape[-1]
+
+    @property
+    def cells(self) -> int:
+        return self.cell_hz.shape[-1]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {"devices": self.devices, "cells": self.cells}
+
+    @property
+    def iteration_choices(self) -> range:
+        if self.accuracy is not None:
+            return range(1, self.accuracy.max_iterations + 1)
+        assert self.local_iterations is not None
+        return range(self.local_iterations, self.local_iterations + 1)
+
+    def rounds_for(self, iterations: Any) -> Any:
+        """R, which falls with E where `accuracy` is set."""
+        if (goal := self.accuracy) is None:
+            return self.rounds
+        return goal.varpi * np.log(goal.target) / np.expm1(-iterations / goal.sigma)
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation(Decision):
+    """Each device's shares ϑ, ζ, ξ and χ, and E where the instance leaves it open."""
+
+    offload: Floats
+    band: Floats
+    cpu: Floats
+    server: Floats
+    local_iterations: Any = None

@@ -1,0 +1,184 @@
+"""P1 (21), P2 (22) and P3 (27) as one explicit nonlinear model.
+
+Devices i and cells j count from 1. Each quotient in the paper becomes a variable and a product,
+and each maximum an epigraph. Times are in units of `m.unit_s` seconds, near the round's length,
+because solvers hold rows to an absolute tolerance.
+"""
+
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+
+from ..errors import InputError
+from ..modelling import Origin
+from .instance import Allocation, PartialInstance
+from .physics import Loads, balanced, cell_sums
+
+
+def build(data: PartialInstance, form: str | None = None) -> Any:
+    if form not in (None, "minlp"):
+        raise InputError(f"the form '{form}' is for joint instances; a partial one has only 'minlp'")
+    fewest = data.iteration_choices[0]
+    loads = Loads.of(data, fewest)
+    unit = float(loads.shortest_round_s.max())
+    limit = data.round_limit_s / unit
+
+    def per_device(values: Any, doc: str) -> Any:
+        return pyo.Param(m.devices, initialize=dict(enumerate(values.tolist(), 1)), doc=doc)
+
+    m = pyo.ConcreteModel(f"He et al. {data.problem.upper()}")
+    m.origin = Origin(data, "minlp", read_allocation, _cost_scale(data, loads, unit))
+    m.unit_s = pyo.Param(initialize=unit, doc="the unit of time [s]")
+    m.devices = pyo.RangeSet(data.devices)
+    m.cells = pyo.Set(initialize=np.unique(data.cell).tolist(), doc="the cells that have devices")
+    m.members = pyo.Set(m.cells, initialize=lambda m, j: (np.flatnonzero(data.cell == j) + 1).tolist())
+    m.power = per_device(data.power_w * unit, "p [J per unit of time]")
+    m.whole_upload = per_device(loads.upload_s / unit, "(8) D over the full-band rate")
+    m.whole_model = per_device(loads.model_s / unit, "(8) ϕ over the full-band rate")
+    m.whole_server = per_device(loads.server_s / unit, "W / f_j")
+    m.whole_local = per_device(loads.local_s / unit, "W / f")
+    m.whole_energy = per_device(loads.local_j, "λ W f² [J]")
+    m.least_cpu = per_device(loads.least_cpu, "f^min / f")
+
+    m.offload = pyo.Var(m.devices, bounds=(0, 1), doc="ϑ: share of the data sent (21c)")
+    m.band = pyo.Var(m.devices, bounds=(0, 1), doc="ζ: share of the bandwidth")
+    m.cpu = pyo.Var(m.devices, bounds=lambda m, i: (m.least_cpu[i], 1), doc="ξ (21d, e)")
+    m.server = pyo.Var(m.devices, bounds=(0, 1), doc="χ: share of the cell's CPU")
+    upload_limit = min(data.upload_limit_s / unit, limit)
+    m.upload_time = pyo.Var(m.devices, bounds=(0, upload_limit), doc="sending the data (21b)")
+    m.server_time = pyo.Var(m.devices, bounds=(0, limit), doc="training on the server")
+    m.local_time = pyo.Var(m.devices, bounds=(0, limit), doc="training on the device")
+    m.model_time = pyo.Var(m.devices, bounds=(0, limit), doc="sending the model")
+    m.round_time = pyo.Var(bounds=(0, limit), doc="the slowest device's round")
+    m.longest_model_time = pyo.Var(bounds=(0, limit), doc="the slowest model upload")
+    work, rounds = _add_iterations(m, data)
+
+    @m.Constraint(m.devices, doc="(10) time to upload the offloaded data")
+    def uploading(m: Any, i: int) -> Any:
+        return m.upload_time[i] * m.band[i] / m.whole_upload[i] == m.offload[i]
+
+    @m.Constraint(m.devices, doc="(18) time on the server")
+    def serving(m: Any, i: int) -> Any:
+        return m.server_time[i] * m.server[i] / m.whole_server[i] == m.offload[i] * work
+
+    @m.Constraint(m.devices, doc="(16) time on the device")
+    def computing(m: Any, i: int) -> Any:
+        return m.local_time[i] * m.cpu[i] / m.whole_local[i] == (1 - m.offload[i]) * work
+
+    @m.Constraint(m.devices, doc="(12) time to upload the model")
+    def model_uploading(m: Any, i: int) -> Any:
+        if not data.model_bits:
+            return m.model_time[i] == 0
+        return m.model_time[i] * m.band[i] / m.whole_model[i] >= 1
+
+    @m.Constraint(m.devices, doc="(19) the round waits for each server")
+    def waits_for_server(m: Any, i: int) -> Any:
+        return m.round_time >= m.upload_time[i] + m.server_time[i]
+
+    @m.Constraint(m.devices, doc="(19) the round waits for each device")
+    def waits_for_device(m: Any, i: int) -> Any:
+        return m.round_time >= m.local_time[i]
+
+    @m.Constraint(m.devices, doc="(19) the average waits for each model")
+    def waits_for_model(m: Any, i: int) -> Any:
+        return m.longest_model_time >= m.model_time[i]
+
+    m.round_limit = pyo.Constraint(
+        expr=m.round_time + m.longest_model_time <= limit, doc="(21a) the round ends in time"
+    )
+    m.bandwidth = pyo.Constraint(expr=sum(m.band.values()) <= 1, doc="(21g) one band for all")
+
+    @m.Constraint(m.cells, doc="(21h) one CPU for each cell's devices")
+    def server_cpu(m: Any, j: int) -> Any:
+        return sum(m.server[i] for i in m.members[j]) <= 1
+
+    if data.problem == "p3":
+
+        @m.Constraint(m.devices, doc="(26) both halves end together, which fixes ϑ")
+        def closed_form(m: Any, i: int) -> Any:
+            return m.upload_time[i] + m.server_time[i] == m.local_time[i]
+
+    @m.Expression(m.devices, doc="(11), (17) upload and local energy [J]")
+    def device_energy(m: Any, i: int) -> Any:
+        local = m.whole_energy[i] * work * (1 - m.offload[i]) * m.cpu[i] ** 2
+        return m.power[i] * m.upload_time[i] + local
+
+    time, energy = m.round_time, sum(m.device_energy.values())
+    if data.problem == "p1":
+        backhaul_energy = _add_backhaul(m, data, loads.backhaul_s / unit)
+        time += m.longest_model_time + m.longest_backhaul_time
+        energy += sum(m.power[i] * m.model_time[i] for i in m.devices) + backhaul_energy
+    m.time = pyo.Expression(expr=unit * time, doc="(19) time of a round [s]")
+    m.energy = pyo.Expression(expr=energy, doc="(20) energy of a round [J]")
+    weighted = data.time_weight * m.time + (1 - data.time_weight) * m.energy
+    equation = {"p1": 21, "p2": 22, "p3": 27}[data.problem]
+    m.cost = pyo.Objective(expr=rounds * weighted, doc=f"({equation}) cost of all rounds")
+    return m
+
+
+def _cost_scale(data: PartialInstance, loads: Loads, unit: float) -> float:
+    """Roughly a lower bound on the cost."""
+    slowest = np.maximum(loads.least_cpu, loads.local_s / data.round_limit_s).clip(0, 1)
+    energy = np.minimum(loads.local_j * slowest**2, data.power_w * loads.upload_s).sum()
+    weighted = data.time_weight * unit + (1 - data.time_weight) * energy
+    return float(data.rounds_for(data.iteration_choices[-1]) * weighted)
+
+
+def _add_iterations(m: Any, data: PartialInstance) -> tuple[Any, Any]:
+    """The factor on the work W, and the rounds R."""
+    if data.accuracy is None:
+        return 1, data.rounds
+    choices = data.iteration_choices
+    rounds = {e: float(data.rounds_for(e)) for e in choices}
+    m.runs = pyo.Var(choices, domain=pyo.Binary, doc="E has this value")
+    m.iterations = pyo.Var(bounds=(1, choices[-1]), doc="E: local iterations")
+    m.rounds = pyo.Var(bounds=(rounds[choices[-1]], rounds[1]), doc="R: global rounds")
+    m.one_count = pyo.Constraint(expr=sum(m.runs.values()) == 1, doc="(21) E has one value")
+    m.iteration_count = pyo.Constraint(
+        expr=m.iterations == sum(e * m.runs[e] for e in choices), doc="(21) E is that value"
+    )
+    m.round_count = pyo.Constraint(
+        expr=m.rounds == sum(rounds[e] * m.runs[e] for e in choices),
+        doc="(21) R = ϖ ln(1/ψ) / (1 − exp(−E/σ))",
+    )
+    return m.iterations, m.rounds
+
+
+def _add_backhaul(m: Any, data: PartialInstance, whole_backhaul: Any) -> Any:
+    """Returns the backhaul energy (15)."""
+    m.backhaul_time = pyo.Var(m.cells, bounds=(0, None), doc="sending the cell's model")
+    m.longest_backhaul_time = pyo.Var(bounds=(0, None), doc="the slowest backhaul")
+
+    @m.Constraint(m.cells, doc="(9), (14) a cell sends over its devices' bandwidth")
+    def backhauling(m: Any, j: int) -> Any:
+        if not data.model_bits:
+            return m.backhaul_time[j] == 0
+        band = sum(m.band[i] for i in m.members[j])
+        return m.backhaul_time[j] * band / float(whole_backhaul[j - 1]) >= 1
+
+    @m.Constraint(m.cells, doc="(19) the average waits for each cell")
+    def waits_for_cell(m: Any, j: int) -> Any:
+        return m.longest_backhaul_time >= m.backhaul_time[j]
+
+    return sum(float(data.cell_power_w[j - 1]) * m.unit_s * m.backhaul_time[j] for j in m.cells)
+
+
+def read_allocation(m: Any) -> Allocation:
+    """The solver's point, with the noise of its tolerances taken out."""
+    data = m.origin.instance
+    offload, band, cpu, server = (
+        np.array([share.value or 0.0 for share in shares.values()]).clip(0, 1)
+        for shares in (m.offload, m.band, m.cpu, m.server)
+    )
+    iterations = round(m.iterations.value) if data.accuracy else data.local_iterations
+    loads = Loads.of(data, iterations)
+    band = band.clip(1e-12) / max(band.sum(), 1)
+    cpu = np.maximum(cpu, loads.least_cpu).clip(1e-12)
+    server /= cell_sums(data.cell, data.cells, server).clip(1)[data.cell - 1]
+    if data.problem == "p3":
+        return balanced(data, band, cpu, server, iterations)
+    # A ϑ of 1e-9 over a χ of 1e-12 would stall the round, though the solver sees two zeros.
+    pace = loads.upload_s / band + loads.server_s / server.clip(1e-300)
+    offload = np.minimum(offload, m.round_time.value * pyo.value(m.unit_s) / pace) * (server > 0)
+    return Allocation(offload, band, cpu, server, iterations if data.accuracy else None)

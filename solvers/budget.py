@@ -1,0 +1,75 @@
+"""How long a method may run, how good its answer must be, and how it reports on the way."""
+
+import math
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..formulations.quantities import Quantity, read_array
+
+DEFAULT_GAP = 1e-4
+DEFAULT_TIME_LIMIT = 60.0
+SMALLEST_GAP = 1e-9  # rounding decides below this, so a gap of 0 means this one
+
+Progress = Callable[[float, float], None]
+
+
+@dataclass
+class Budget:
+    """The clock starts when the budget is made. `progress` gets the best cost and bound."""
+
+    gap: float = DEFAULT_GAP
+    time_limit: float | None = DEFAULT_TIME_LIMIT
+    progress: Progress | None = None
+    interrupted: bool = False
+    timed_out: bool = False
+    started: float = field(default_factory=time.perf_counter)
+
+    def __post_init__(self) -> None:
+        self.gap = max(read_array("gap", self.gap, Quantity(0, 1)), SMALLEST_GAP)
+        if self.time_limit is not None:
+            seconds = Quantity(0, math.inf, "in seconds")
+            self.time_limit = read_array("the time limit", self.time_limit, seconds)
+
+    @property
+    def elapsed(self) -> float:
+        return time.perf_counter() - self.started
+
+    @property
+    def remaining(self) -> float:
+        return math.inf if self.time_limit is None else max(self.time_limit - self.elapsed, 0.0)
+
+    def exhausted(self) -> bool:
+        """Ask only when there is work left: a yes is recorded as the reason for stopping."""
+        self.timed_out = self.timed_out or self.remaining <= 0
+        return self.timed_out or self.interrupted
+
+    def report(self, cost: float, bound: float = -math.inf) -> None:
+        if self.progress is not None:
+            self.progress(cost, bound)
+
+    @property
+    def stopped_by(self) -> str | None:
+        return "interrupt" if self.interrupted else "time_limit" if self.timed_out else None
+
+    @contextmanager
+    def catching_interrupt(self) -> Iterator[None]:
+        """A first Ctrl-C ends the budget, and a second one raises as usual."""
+        previous = signal.getsignal(signal.SIGINT)
+        if previous is None or threading.current_thread() is not threading.main_thread():
+            yield
+            return
+
+        def end_budget(*_: Any) -> None:
+            self.interrupted = True
+            signal.signal(signal.SIGINT, previous)
+
+        signal.signal(signal.SIGINT, end_budget)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)

@@ -1,0 +1,131 @@
+"""The one shape of every method: an instance, a budget and a seed in, a decision out."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pkgutil import resolve_name
+from typing import Any, Protocol, Self, runtime_checkable
+
+import pydantic
+
+from ..formulations.base import Instance
+from ..formulations.errors import InputError, require_known
+from .budget import Budget
+
+
+class Sight(StrEnum):
+    """What a method may see when it decides."""
+
+    HORIZON = "whole horizon"
+    PRESENT = "all devices, past and present"
+    OWN = "own device, past and present"
+
+
+class Settings(pydantic.BaseModel):
+    """A method's settings. This base has none."""
+
+    model_config = pydantic.ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @classmethod
+    def read(cls, values: Mapping[str, Any]) -> Self:
+        for name in values:
+            require_known("method setting", name, cls.model_fields)
+        if not values:
+            return cls.model_construct()
+        try:
+            return cls(**values)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            name, fix = first["loc"][0], first["msg"].replace("Input", "it")
+            raise InputError(f"method setting {name} is {first['input']!r:.40}; {fix}") from None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a method returns. `reason` is given only with a proof of infeasibility."""
+
+    decision: Any = None
+    bound: float | None = None
+    reason: str | None = None
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+Run = Callable[[Any, Budget, int], Answer]
+
+
+@runtime_checkable
+class Method(Protocol):
+    """Built-in methods, trained agents and users' functions all look like this to `solve`."""
+
+    @property
+    def name(self) -> str: ...
+
+    def sees(self, family: str) -> Sight: ...
+
+    def is_random(self, family: str) -> bool: ...
+
+    def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
+        """Check the request, then import and compile. None of this is on the clock."""
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A method's code for one family: `function(instance, budget, seed, settings)`."""
+
+    function: str  # "module:name" below this package, imported only when it runs
+    settings: type[Settings] = Settings
+    sees: Sight = Sight.HORIZON
+    is_random: bool = False
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    name: str
+    summary: str
+    variants: dict[str, Variant]
+
+    def variant(self, family: str) -> Variant:
+        if family not in self.variants:
+            raise InputError(
+                f"'{self.name}' is a method for {' and '.join(self.variants)}, not for {family}; "
+                "`offgap methods` lists the others"
+            )
+        return self.variants[family]
+
+    def sees(self, family: str) -> Sight:
+        return self.variant(family).sees
+
+    def is_random(self, family: str) -> bool:
+        return self.variant(family).is_random
+
+    def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
+        variant = self.variant(instance.family)
+        chosen = variant.settings.read(settings)
+        function = resolve_name(f"{__package__}.{variant.function}")
+        return lambda instance, budget, seed: function(instance, budget, seed, chosen)
+
+
+@dataclass(frozen=True)
+class UserFunction:
+    """A function from an instance to a decision. It sees the future."""
+
+    function: Callable[[Any], Any]
+
+    @property
+    def name(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+    def sees(self, family: str) -> Sight:
+        return Sight.HORIZON
+
+    def is_random(self, family: str) -> bool:
+        return False
+
+    def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
+        Settings.read(settings)
+        return lambda instance, budget, seed: Answer(self._decide(instance))
+
+    def _decide(self, instance: Instance) -> Any:
+        if (decision := self.function(instance)) is None:
+            raise InputError("it returned None; return a decision, or a dict with its keys")
+        return decision

@@ -1,0 +1,125 @@
+"""The best ϑ and ξ for given ζ and χ. That problem is convex, so one search over the round
+time solves it."""
+
+from math import inf, sqrt
+
+import numpy as np
+
+from ...formulations.quantities import Floats, Ints
+from ..compiled import kernel
+from . import layout as at
+
+_GOLDEN = (sqrt(5) - 1) / 2
+# For each device: the cost of a unit of ϑ, its seconds, the most ϑ, and the choice it would like.
+_PRICE, _PACE, _MOST, _WISH = range(4)
+
+
+@kernel
+def _tied_wish(row: Floats, price: float, pace: float) -> float:
+    """The cheapest ϑ where ξ must follow from (26): y = (1 − ϑ)/ϑ solves 2y³ + 3y² = ratio."""
+    if row[at.JOULES] == 0:
+        return 0.0
+    ratio = price * (pace / row[at.LOCAL]) ** 2 / row[at.JOULES]
+    y = min(sqrt(ratio / 3), np.cbrt(ratio / 2))
+    for _ in range(6):
+        y -= (2 * y**3 + 3 * y**2 - ratio) / (6 * y * (y + 1))
+    return 1 / (1 + y)
+
+
+@kernel
+def _respond(row: Floats, terms: Floats, time: float, tied: bool) -> tuple[float, float]:
+    """One device's best ϑ and ξ in a round of this length."""
+    local, most = row[at.LOCAL], min(terms[_MOST], time / terms[_PACE])
+    if tied:
+        offload = min(max(terms[_WISH], local / (local + terms[_PACE])), most)
+        time = offload * terms[_PACE]
+    else:
+        offload = min(max(1 - terms[_WISH] * time / local, 0.0), most)
+    return offload, min(max((1 - offload) * local / time, row[at.LEAST_CPU], 1e-9), 1.0)
+
+
+@kernel
+def _cost_at(devices: Floats, terms: Floats, weight: float, time: float, tied: bool) -> float:
+    cost = weight * time
+    for i in range(len(devices)):
+        offload, cpu = _respond(devices[i], terms[i], time, tied)
+        cost += terms[i, _PRICE] * offload + devices[i, at.JOULES] * (1 - offload) * cpu**2
+    return cost
+
+
+@kernel
+def _spread(devices: Floats, cell: Ints, cells: int, rules: Floats, shares: Floats) -> None:
+    """Hand out all of each resource, in the given proportions: more never hurts."""
+    band, server, total = shares[1], shares[3], np.zeros(cells)
+    band /= band.sum()
+    for i in range(len(cell)):
+        total[cell[i]] += server[i]
+    for i in range(len(cell)):
+        server[i] = server[i] / total[cell[i]] if server[i] > 0 else 0.0
+    if rules[at.BAND_TOTAL] > 1:
+        band[:] = devices[:, at.BAND_CAP]
+    if rules[at.SERVER_FIXED]:
+        server[:] = devices[:, at.SERVER_CAP]
+
+
+@kernel
+def complete(devices: Floats, cell: Ints, cells: Floats, rules: Floats, shares: Floats) -> float:
+    """`shares` has rows ϑ, ζ, ξ, χ, with ζ and χ given. Returns the cost, or inf if none fits."""
+    _spread(devices, cell, len(cells), rules, shares)
+    offload, band, cpu, server = shares[0], shares[1], shares[2], shares[3]
+    tied = rules[at.IS_P3] * rules[at.SERVER_FIXED] > 0
+    terms, cell_band = np.empty((len(devices), 4)), np.zeros(len(cells))
+    shortest = longest = model_time = model_energy = 0.0
+    for i in range(len(devices)):
+        row = devices[i]
+        local, least_cpu, upload = row[at.LOCAL], row[at.LEAST_CPU], row[at.UPLOAD] / band[i]
+        price, pace = row[at.POWER] * upload, min(upload + row[at.SERVE] / server[i], 1e300)
+        most = min(rules[at.UPLOAD_LIMIT] / upload, rules[at.OFFLOADS] if server[i] > 0 else 0.0)
+        if rules[at.IS_P3]:
+            most = min(most, local / (local + pace * max(least_cpu, 1e-9)))
+        wish = 1.0  # ξ; it is 0 where sending beats even the slowest CPU
+        if tied:
+            wish = _tied_wish(row, price, pace)
+            if most < local / (local + pace) * (1 - 1e-9):
+                return inf
+        elif price < 3 * row[at.JOULES]:
+            worth = price > row[at.JOULES] * least_cpu**2
+            wish = max(sqrt(price / (3 * row[at.JOULES])), least_cpu) if worth else 0.0
+        terms[i, _PRICE], terms[i, _PACE], terms[i, _MOST], terms[i, _WISH] = price, pace, most, wish
+        shortest = max(shortest, local * max(1 - most, pace / (local + pace)))
+        longest = max(longest, pace * most, local / least_cpu)
+        model_time = max(model_time, row[at.MODEL] / band[i])
+        model_energy += row[at.POWER] * row[at.MODEL] / band[i]
+        cell_band[cell[i]] += band[i]
+    limit = rules[at.ROUND_LIMIT] - model_time
+    if not shortest <= limit + 1e-9 * rules[at.ROUND_LIMIT]:
+        return inf
+
+    weight, low, high = rules[at.WEIGHT], shortest, max(min(longest, limit), shortest)
+    if weight > 0:
+        high = max(min(high, _cost_at(devices, terms, weight, low, tied) / weight), low)
+    left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
+    left_cost = _cost_at(devices, terms, weight, left, tied)
+    right_cost = _cost_at(devices, terms, weight, right, tied)
+    while high - low > 1e-10 * high:
+        if left_cost <= right_cost:
+            high, right, right_cost = right, left, left_cost
+            left = high - _GOLDEN * (high - low)
+            left_cost = _cost_at(devices, terms, weight, left, tied)
+        else:
+            low, left, left_cost = left, right, right_cost
+            right = low + _GOLDEN * (high - low)
+            right_cost = _cost_at(devices, terms, weight, right, tied)
+
+    for i in range(len(devices)):
+        offload[i], cpu[i] = _respond(devices[i], terms[i], left, tied)
+        if rules[at.IS_P3] and not tied:  # give up server CPU until the halves end together
+            own = (1 - offload[i]) * devices[i, at.LOCAL] / cpu[i]
+            serving = own - offload[i] * devices[i, at.UPLOAD] / band[i]
+            if serving > 0:
+                server[i] = min(server[i], offload[i] * devices[i, at.SERVE] / serving)
+    if not rules[at.IS_P1]:
+        return left_cost
+    backhaul = cells[:, at.BACKHAUL] / cell_band
+    later = weight * (model_time + backhaul.max()) + (cells[:, at.CELL_POWER] * backhaul).sum()
+    return left_cost + model_energy + later

@@ -1,0 +1,138 @@
+"""An instance with E fixed, in the arrays that the kernels read, and a region of its search."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...formulations.partial.instance import Allocation, PartialInstance
+from ...formulations.partial.physics import Loads, balanced, equal_shares
+from ...formulations.quantities import Floats
+from . import layout as at
+from .completion import complete
+
+
+@dataclass(frozen=True)
+class Restriction:
+    """One of the paper's restricted schemes, or none of them."""
+
+    equal_band_full_cpu: bool = False
+    equal_server: bool = False
+    no_offload: bool = False
+
+
+@dataclass(frozen=True)
+class Region:
+    """Ranges for the three longest times and for each ϑ, and prices to start from."""
+
+    box: Floats
+    offloads: Floats
+    prices: Floats | None = None
+
+    def split(self, name: str, row: int, cut: float) -> list["Region"]:
+        halves = [getattr(self, name).copy(), getattr(self, name).copy()]
+        halves[0][row, 1] = halves[1][row, 0] = cut
+        return [replace(self, **{name: half}) for half in halves]
+
+
+class Problem:
+    def __init__(self, data: PartialInstance, iterations: int, only: Restriction) -> None:
+        self.data, self.iterations = data, iterations
+        self.rounds = float(data.rounds_for(iterations))
+        loads, energy_weight = Loads.of(data, iterations), 1 - data.time_weight
+        used, self.cell = np.unique(data.cell - 1, return_inverse=True)
+        band, server = equal_shares(data)
+        self.devices = np.empty((data.devices, 9))
+        for column, values in {
+            at.UPLOAD: loads.upload_s,
+            at.SERVE: loads.server_s,
+            at.LOCAL: loads.local_s,
+            at.MODEL: loads.model_s,
+            at.JOULES: energy_weight * loads.local_j,
+            at.POWER: energy_weight * data.power_w,
+            at.LEAST_CPU: 1 if only.equal_band_full_cpu else loads.least_cpu,
+            at.BAND_CAP: band if only.equal_band_full_cpu else 1,
+            at.SERVER_CAP: server if only.equal_server else 1,
+        }.items():
+            self.devices[:, column] = values
+        backhaul = loads.backhaul_s[used] * (data.problem == "p1")
+        self.cells = np.column_stack([backhaul, energy_weight * data.cell_power_w[used]])
+        self.rules = np.empty(9)
+        # Where caps already share a resource out, a larger total leaves the LP an interior.
+        for entry, value in {
+            at.WEIGHT: data.time_weight,
+            at.ROUND_LIMIT: data.round_limit_s,
+            at.UPLOAD_LIMIT: data.upload_limit_s,
+            at.BAND_TOTAL: 2 if only.equal_band_full_cpu or data.devices == 1 else 1,
+            at.SERVER_TOTAL: 2 if only.equal_server else 1,
+            at.IS_P1: data.problem == "p1",
+            at.IS_P3: data.problem == "p3",
+            at.SERVER_FIXED: only.equal_server,
+            at.OFFLOADS: not only.no_offload,
+        }.items():
+            self.rules[entry] = value
+        self.arrays = self.devices, self.cell, self.cells, self.rules
+
+    def complete(self, band: Floats, server: Floats) -> tuple[float, Floats]:
+        """The least cost of a round with shares in these proportions, and its ϑ, ζ, ξ and χ."""
+        shares = np.array([band, band, band, server])
+        return complete(*self.arrays, shares), shares
+
+    def allocation(self, shares: Floats) -> Allocation:
+        if self.data.problem == "p3":
+            return balanced(self.data, *shares[1:], self.iterations)
+        offload, band, cpu, server = shares
+        return Allocation(offload, band, cpu, server, self.iterations if self.data.accuracy else None)
+
+    def whole(self) -> Region:
+        model, limit = self.devices[:, at.MODEL], self.rules[at.ROUND_LIMIT]
+        fastest_model = max(model.sum(), (model / self.devices[:, at.BAND_CAP]).max())
+        box = np.array([[0, limit], [fastest_model, limit], [self.cells[:, at.BACKHAUL].sum(), np.inf]])
+        return Region(box, np.tile([0, self.rules[at.OFFLOADS]], (len(model), 1)))
+
+    def dearest(self) -> float:
+        """No feasible round costs more, so a bound above this proves that there is none."""
+        limit, weight = self.rules[at.ROUND_LIMIT], self.rules[at.WEIGHT]
+        backhaul = self._slowest_backhaul(limit)
+        energy = self.devices[:, at.JOULES] + 2 * limit * self.devices[:, at.POWER]
+        later = self.cells[:, at.CELL_POWER].sum() * backhaul
+        return float(weight * (limit + backhaul) + energy.sum() + later)
+
+    def narrowed(self, region: Region, cutoff: float) -> Region | None:
+        """Cut off what no feasible round of a cost below `cutoff` uses. None if that is all."""
+        upload, serve, local, model, _, _, least_cpu, band_cap, server_cap = self.devices.T
+        limit, weight, upload_limit = self.rules[[at.ROUND_LIMIT, at.WEIGHT, at.UPLOAD_LIMIT]]
+        box, (low, high) = region.box.copy(), region.offloads.T
+        time, model_time, backhaul = box
+        pace = upload / band_cap + serve / server_cap
+        high = np.minimum(high, upload_limit * band_cap / upload)
+        if self.rules[at.IS_P3]:
+            high = np.minimum(high, local / (local + pace * least_cpu))
+        fastest = np.minimum(np.maximum(local / (local + pace), low), high)
+        time[0] = max(time[0], np.maximum(fastest * pace, (1 - fastest) * local).max())
+        time[1] = min(time[1], limit - model_time[0])
+        model_time[1] = min(model_time[1], limit - time[0])
+        if weight > 0:
+            counted = box if self.rules[at.IS_P1] else box[:1]
+            spare = cutoff / weight - counted[:, 0].sum()
+            counted[:, 1] = np.minimum(counted[:, 1], counted[:, 0] + spare)
+        if (box[:, 0] > box[:, 1] + 1e-12 * limit).any():
+            return None
+        backhaul[1] = min(backhaul[1], self._slowest_backhaul(model_time[1]))
+        # The LP needs room inside each range. A range that is too wide is always safe.
+        box[:, 1] = np.maximum(box[:, 1], box[:, 0] * (1 + 1e-9) + 1e-12 * time[0])
+        low, high = np.maximum(low, 1 - time[1] / local), np.minimum(high, time[1] / pace)
+        if self.rules[at.IS_P3] and self.rules[at.SERVER_FIXED]:
+            serving = serve / server_cap
+            slowest = upload / np.maximum(model / model_time[1], 1e-15) + serving
+            low = np.maximum(low, local / (local + slowest))
+            low = np.maximum(low, (local - upload_limit) / (local + serving))
+        if (low > high + 1e-12).any():
+            return None
+        return Region(box, np.column_stack([np.minimum(low, high), high]), region.prices)
+
+    def _slowest_backhaul(self, model_time: float) -> float:
+        """Each device has at least the band that its model needs."""
+        if not self.cells[:, at.BACKHAUL].any():
+            return 0.0
+        needs = np.bincount(self.cell, self.devices[:, at.MODEL])
+        return float((self.cells[:, at.BACKHAUL] / needs).max() * model_time)

@@ -1,0 +1,95 @@
+"""The bound of one region, by column generation, and where to split it if that is not enough."""
+
+import numpy as np
+
+from ...formulations.quantities import Floats
+from . import layout as at
+from .master import POOL, improve_prices
+from .pricing import price_devices, priced_costs
+from .problem import Problem, Region
+
+
+class Relaxation:
+    """Lets each device mix its plans. `bound` holds for every round in the region."""
+
+    def __init__(self, problem: Problem, region: Region, scale: float, distance: float) -> None:
+        """`scale` is roughly the cost, and `distance` roughly how far the bound has to rise."""
+        self.problem, self.region, self.distance = problem, region, distance
+        count = len(problem.cell)
+        self.prices = self._first_prices(scale) if region.prices is None else region.prices.copy()
+        self.best_prices = self.prices.copy()
+        self.bound, self.mixture_cost, self.keeps_limits = -np.inf, np.inf, False
+        self.plans, self.mean = np.zeros((2, count, at.PLAN_SIZE))
+        self.pool = np.zeros((count, POOL, at.PLAN_SIZE))
+        self.weights, margins = np.zeros((2, count, POOL))
+        self.times = np.zeros((3, 3))
+        self._state = (
+            *(self.prices, np.zeros_like(self.prices), self.times),
+            *(self.pool, np.zeros(count, np.int64), self.weights, margins, self.plans),
+        )
+
+    def price(self) -> None:
+        """Bound the region at the present prices."""
+        ranges = self.region.box, self.region.offloads
+        tolerance = 0.1 * self.distance
+        bound = price_devices(*self.problem.arrays, *ranges, self.prices, tolerance, self.plans)
+        if bound > self.bound:
+            self.bound, self.best_prices = bound, self.prices.copy()
+
+    def learn(self) -> None:
+        """Mix the plans found so far, which moves the prices."""
+        if self.keeps_limits:
+            shortfall = self.mixture_cost - self.bound
+            self.distance = min(max(shortfall, 0.2 * self.distance), 2 * self.distance)
+        self.mixture_cost, self.keeps_limits = improve_prices(
+            *self.problem.arrays[1:], self.region.box, *self._state, self.distance, self.mean
+        )
+
+    def halves(self) -> list[Region]:
+        """With every ϑ fixed the problem is convex, so splitting ϑ closes any gap in the end.
+
+        Where many devices gain from mixing a short and a long time, that time is split first.
+        """
+        region = Region(self.region.box, self.region.offloads, self.best_prices)
+        weights = self.weights / self.weights.sum(axis=1, keepdims=True)
+        away = self.pool - self.mean[:, None]
+        variance = np.einsum("ik,ikc->ic", weights, away**2)
+        gains = self._gains_from_mixing(weights)
+        spreads = np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]]) / np.ptp(region.box[:2], axis=1)
+        time_prices = self.prices[: 2 * len(gains)].reshape(-1, 2)
+        moved = time_prices * np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]])
+        shared = np.minimum(gains[:, None], moved).sum(axis=0)
+        if shared.max() > 1.3 * gains.max():
+            row = int(shared.argmax())
+            low, high = region.box[row]
+            edge = 0.05 * min(high - low, max(low, self.times[0, row]))
+            cut = min(max(self.times[0, row], low + edge), high - edge)
+            return region.split("box", row, cut)
+        i = int(gains.argmax())
+        low, high = region.offloads[i]
+        skew = weights[i] @ away[i, :, at.OFFLOAD] ** 3 / max(variance[i, at.OFFLOAD], 1e-300)
+        cut = self.mean[i, at.OFFLOAD] + skew / 4
+        inside = low + 1e-6 * (high - low) < cut < high - 1e-6 * (high - low)
+        return region.split("offloads", i, cut if inside else (low + high) / 2)
+
+    def _gains_from_mixing(self, weights: Floats) -> Floats:
+        devices, cell, _, rules = self.problem.arrays
+        low, high = self.region.offloads.T
+        at_mean, at_best = (
+            priced_costs(devices, cell, rules, self.region.box, self.prices, offload.clip(low, high))
+            for offload in (self.mean[:, at.OFFLOAD], self.plans[:, at.OFFLOAD])
+        )
+        roots = np.sqrt(self.pool[:, :, at.OFFLOAD])
+        spread = (weights * roots**2).sum(axis=1) - (weights * roots).sum(axis=1) ** 2
+        tie_break = np.abs(at_mean) * (1e-2 * spread.clip(0) + 1e-12 * (high - low))
+        return np.nan_to_num((at_mean - at_best).clip(0) + tie_break)
+
+    def _first_prices(self, scale: float) -> Floats:
+        problem, box = self.problem, self.region.box
+        count, cells = len(problem.cell), len(problem.cells)
+        typical = np.maximum(np.minimum(2 * box[:, 0], box[:, 1]), 1e-3 * box[at.ROUND, 0])
+        own = np.tile(scale / count * np.array([0.5, 0.05]) / typical[:2], count)
+        has_backhaul = problem.cells[:, at.BACKHAUL].any()
+        shared = np.array([0.02 * has_backhaul, 0.3 / cells, 0.05 * has_backhaul / cells / typical[2]])
+        limit = 0.02 / problem.rules[at.ROUND_LIMIT]
+        return np.concatenate([own, np.tile(scale * shared, cells), [0.1 * scale, limit * scale]])
