@@ -14,15 +14,15 @@ from . import layout as at
 
 POOL = 12
 CENTRING = 0.25
-MOST_STEPS = 6
-GROWTH = 4.0  # the most that one step multiplies a price by
+MOST_STEPS = 16
+REACH = 3.0  # in one round a price stays within this factor, unless it was held back before
 TO_BOUNDARY = 0.95
 
 # The unknowns of a Newton step, in the order of elimination: a device's, a cell's, the global.
 _CELL, _GLOBAL, _TIMES, _SIZE = 2, 5, 7, 10
 _USED = (0, 1, 2, 3, 5)  # the prices that a plan pays
-# Rows of `times`: the three longest times, and the duals of their low and high ends.
-_VALUE, _LOW, _HIGH = range(3)
+# Rows of `times` and of `fences`, for unknowns that lie in a range: its ends, and their duals.
+_LOW, _HIGH, _LOW_DUAL, _HIGH_DUAL, VALUE = range(5)
 
 
 @kernel
@@ -68,12 +68,14 @@ def _substitute(front: Floats, first: int, last: int, step: Floats) -> None:
 
 
 @kernel
-def _add_barrier(front: Floats, p: int, price: float, slack: float, target: float) -> None:
-    if price > 0:
-        front[p, p] += slack / price
-        front[p, _SIZE] += target / price
+def _add_range(front: Floats, p: int, ranged: Floats, r: int, sign: float, target: float) -> None:
+    """The barriers at both ends of a range. `sign` is 1 for a price and -1 for a time."""
+    above, below = ranged[VALUE, r] - ranged[_LOW, r], ranged[_HIGH, r] - ranged[VALUE, r]
+    if above > 0:
+        front[p, p] += sign * (ranged[_LOW_DUAL, r] / above + ranged[_HIGH_DUAL, r] / below)
+        front[p, _SIZE] += sign * (target / above - target / below)
     else:  # a price that this problem does not have stays at 0
-        front[p, p] = 1e300
+        front[p, p] = sign * 1e300
 
 
 @kernel
@@ -113,9 +115,7 @@ def _direction(
     cell: Ints,
     cells: Floats,
     rules: Floats,
-    box: Floats,
-    prices: Floats,
-    slacks: Floats,
+    fences: Floats,
     times: Floats,
     pool: Floats,
     counts: Ints,
@@ -124,7 +124,7 @@ def _direction(
     target: float,
 ) -> tuple[Floats, Floats]:
     """The Newton step in the prices, and in the three longest times."""
-    count, value = len(cell), times[_VALUE]
+    count, value, prices = len(cell), times[VALUE], fences[VALUE]
     front, top = np.empty((_SIZE, _SIZE + 1)), np.zeros((_SIZE, _SIZE + 1))
     own_rows = np.empty((count, _CELL, _SIZE + 1))
     cell_fronts = np.zeros((len(cells), _SIZE, _SIZE + 1))
@@ -133,7 +133,7 @@ def _direction(
         front[:] = 0
         _add_plans(front, pool[i], weights[i, : counts[i]], margins[i], target)
         for p in range(2):
-            _add_barrier(front, p, prices[2 * i + p], slacks[2 * i + p], target)
+            _add_range(front, p, fences, 2 * i + p, 1.0, target)
             front[p, _TIMES + p] = 1
             front[p, _SIZE] -= value[p]
             slopes[p] -= prices[2 * i + p]
@@ -143,7 +143,7 @@ def _direction(
     for j in range(len(cells)):
         here, first = cell_fronts[j], 2 * count + 3 * j
         for p in range(3):
-            _add_barrier(here, _CELL + p, prices[first + p], slacks[first + p], target)
+            _add_range(here, _CELL + p, fences, first + p, 1.0, target)
         here[_CELL + at.SERVER_PRICE, _SIZE] -= rules[at.SERVER_TOTAL]
         if prices[first + at.CELL_BAND_PRICE] > 0:
             _add_backhaul(here, cells[j], prices[first], prices[first + at.BACKHAUL_PRICE])
@@ -153,15 +153,14 @@ def _direction(
         _eliminate(here, _CELL, _GLOBAL)
         _pass_on(here, _GLOBAL, top)
     for p in range(2):
-        _add_barrier(top, _GLOBAL + p, prices[p - 2], slacks[p - 2], target)
+        _add_range(top, _GLOBAL + p, fences, p - 2, 1.0, target)
         top[_GLOBAL + 1, _TIMES + p] -= 1
         slopes[p] += prices[at.LIMIT_PRICE]
     top[_GLOBAL, _SIZE] -= rules[at.BAND_TOTAL]
     top[_GLOBAL + 1, _SIZE] += value[0] + value[1] - rules[at.ROUND_LIMIT]
     for k in range(3):
-        above, below = value[k] - box[k, 0], box[k, 1] - value[k]
-        top[_TIMES + k, _TIMES + k] -= times[_LOW, k] / above + times[_HIGH, k] / below
-        top[_TIMES + k, _SIZE] += slopes[k] - target / above + target / below
+        _add_range(top, _TIMES + k, times, k, -1.0, target)
+        top[_TIMES + k, _SIZE] += slopes[k]
     _eliminate(top, _GLOBAL, _SIZE)
 
     step, change = np.zeros(_SIZE), np.empty(len(prices))
@@ -185,11 +184,44 @@ def _shortened(length: float, value: float, change: float) -> float:
 
 
 @kernel
+def _range_step(
+    ranged: Floats, change: Floats, target: float, dual_length: float, length: float
+) -> tuple[Floats, float, float]:
+    """The change in the duals of both ends, and the step lengths that the range allows."""
+    more = np.zeros((2, len(change)))
+    for r in range(len(change)):
+        for end, sign in ((_LOW, 1.0), (_HIGH, -1.0)):
+            room, move = sign * (ranged[VALUE, r] - ranged[end, r]), sign * change[r]
+            if room > 0:
+                more[end, r] = (target - ranged[_LOW_DUAL + end, r] * (room + move)) / room
+                length = _shortened(length, room, move)
+                dual_length = _shortened(dual_length, ranged[_LOW_DUAL + end, r], more[end, r])
+    return more, dual_length, length
+
+
+@kernel
+def _centre(ranged: Floats, r: int, target: float) -> None:
+    ranged[_LOW_DUAL, r] = target / (ranged[VALUE, r] - ranged[_LOW, r])
+    ranged[_HIGH_DUAL, r] = target / (ranged[_HIGH, r] - ranged[VALUE, r])
+
+
+@kernel
+def _move_fences(fences: Floats, target: float, first_round: bool) -> None:
+    """A few plans say little about distant prices, so each price is fenced in."""
+    for r in np.flatnonzero(fences[VALUE]):
+        price, slack = fences[VALUE, r], fences[_LOW_DUAL, r]
+        held = not first_round and price > 0.9 * fences[_HIGH, r]
+        fences[_LOW, r] = price / REACH
+        fences[_HIGH, r] = price * (REACH**2 if held else REACH)
+        _centre(fences, r, target)
+        if not first_round:
+            fences[_LOW_DUAL, r] = slack
+
+
+@kernel
 def _take_step(
     cell: Ints,
-    box: Floats,
-    prices: Floats,
-    slacks: Floats,
+    fences: Floats,
     times: Floats,
     pool: Floats,
     counts: Ints,
@@ -214,25 +246,30 @@ def _take_step(
             more_weight[i, k] = (target - weights[i, k] * moved) / margins[i, k]
             primal = _shortened(primal, weights[i, k], more_weight[i, k])
             dual = _shortened(dual, margins[i, k], more_margin[i, k])
-    more_slack, more_time = np.zeros_like(slacks), np.empty_like(times)
-    for r in range(len(prices)):
-        if prices[r] > 0:
-            more_slack[r] = (target - slacks[r] * (prices[r] + change[r])) / prices[r]
-            primal = _shortened(primal, slacks[r], more_slack[r])
-            dual = _shortened(_shortened(dual, prices[r], change[r]), GROWTH * prices[r], -change[r])
-    for k in range(3):
-        for end, sign in ((_LOW, 1.0), (_HIGH, -1.0)):
-            room, move = sign * (times[_VALUE, k] - box[k, end - _LOW]), sign * time_change[k]
-            more_time[end, k] = (target - times[end, k] * (room + move)) / room
-            primal = _shortened(primal, room, move)
-            dual = _shortened(dual, times[end, k], more_time[end, k])
+    more_slack, primal, dual = _range_step(fences, change, target, primal, dual)
+    more_dual, dual, primal = _range_step(times, time_change, target, dual, primal)
     weights += primal * more_weight
-    slacks += primal * more_slack
-    times[_VALUE] += primal * time_change
+    fences[_LOW_DUAL:VALUE] += primal * more_slack
+    times[VALUE] += primal * time_change
     margins += dual * more_margin
-    prices += dual * change
-    times[_LOW:] += dual * more_time[_LOW:]
+    fences[VALUE] += dual * change
+    times[_LOW_DUAL:VALUE] += dual * more_dual
     return primal, dual
+
+
+@kernel
+def _most_redundant(pool: Floats, weights: Floats, prices: Floats, own: int, cell: int) -> int:
+    """Little used and close to another. A distant plan is what keeps a price from straying."""
+    worth = np.full(POOL, np.inf)
+    for a in range(POOL):
+        for b in range(a):
+            apart = abs(pool[a, at.BAND] - pool[b, at.BAND]) * prices[at.BAND_PRICE]
+            apart += abs(pool[a, at.SERVER] - pool[b, at.SERVER]) * prices[cell + at.SERVER_PRICE]
+            for p in range(2):
+                apart += abs(pool[a, at.TIME + p] - pool[b, at.TIME + p]) * prices[own + p]
+            worth[a] = min(worth[a], weights[a] * apart)
+            worth[b] = min(worth[b], weights[b] * apart)
+    return int(np.argmin(worth))
 
 
 @kernel
@@ -246,11 +283,16 @@ def _admit(
     plans: Floats,
     target: float,
 ) -> None:
-    """Add each new plan that beats its device's known ones, in place of the least used."""
+    """Add each new plan that beats its device's known ones, in place of the most redundant."""
     for i in range(len(cell)):
         own, shared, slot = 2 * i, 2 * len(cell) + 3 * cell[i], counts[i]
-        if slot == 0:
-            pool[i, 0], counts[i], weights[i, 0], margins[i, 0] = plans[i], 1, 1.0, target
+        if not weights[i, 0]:  # the first round: start from the inherited plans and the new one
+            pool[i, min(slot, POOL - 1)], counts[i] = plans[i], min(slot + 1, POOL)
+            known = margins[i, : counts[i]]
+            for k in range(counts[i]):
+                known[k] = pool[i, k, at.COST] + _bill(pool[i, k], prices, own, shared)
+            known += target * counts[i] - known.min()
+            weights[i, : counts[i]] = 1 / known / (1 / known).sum()
             continue
         best = np.argmin(margins[i, :slot])
         saving = pool[i, best, at.COST] + _bill(pool[i, best], prices, own, shared)
@@ -260,10 +302,33 @@ def _admit(
         floor = margins[i, best]
         margins[i] += saving
         if slot == POOL:
-            slot = np.argmin(weights[i])
+            slot = _most_redundant(pool[i], weights[i], prices, own, shared)
         counts[i] = max(counts[i], slot + 1)
         pool[i, slot], margins[i, slot] = plans[i], floor
         weights[i, slot] = min(target / floor, 1.0)
+
+
+@kernel
+def _mixture_cost(
+    cell: Ints, cells: Floats, rules: Floats, prices: Floats, times: Floats, mean: Floats
+) -> float:
+    """With any limit that the mixture breaks charged at twice its price."""
+    band, server = np.zeros(len(cells)), np.zeros(len(cells))
+    broken = prices[at.LIMIT_PRICE] * max(times[0] + times[1] - rules[at.ROUND_LIMIT], 0)
+    for i in range(len(cell)):
+        band[cell[i]] += mean[i, at.BAND]
+        server[cell[i]] += mean[i, at.SERVER]
+        for p in range(2):
+            broken += prices[2 * i + p] * max(mean[i, at.TIME + p] - times[p], 0)
+    broken += prices[at.BAND_PRICE] * max(band.sum() - rules[at.BAND_TOTAL], 0)
+    server_prices = prices[2 * len(cell) + at.SERVER_PRICE : -2 : 3]
+    broken += (server_prices * np.maximum(server - rules[at.SERVER_TOTAL], 0)).sum()
+    cost = mean[:, at.COST].sum() + rules[at.WEIGHT] * times[0] + 2 * broken
+    if rules[at.IS_P1]:
+        backhaul = cells[:, at.BACKHAUL] / band
+        cost += rules[at.WEIGHT] * (times[1] + backhaul.max())
+        cost += (cells[:, at.CELL_POWER] * backhaul).sum()
+    return cost
 
 
 @kernel
@@ -271,9 +336,7 @@ def improve_prices(
     cell: Ints,
     cells: Floats,
     rules: Floats,
-    box: Floats,
-    prices: Floats,
-    slacks: Floats,
+    fences: Floats,
     times: Floats,
     pool: Floats,
     counts: Ints,
@@ -286,40 +349,33 @@ def improve_prices(
     """Learn from `plans`, and move the prices. `distance` is roughly the bound's shortfall.
 
     Rewrites `mean`, each device's mixed plan. Returns the mixture's cost, and whether the
-    mixture keeps the shared limits.
+    prices have settled inside their fences.
     """
+    prices, first_round = fences[VALUE], not weights[0, 0]
     target = CENTRING * distance / (counts.sum() + len(cell) + (prices > 0).sum() + 6)
-    if counts[0] == 0:
-        times[_VALUE] = np.minimum(np.sqrt(box[:, 1] * box[:, 0]), 2 * box[:, 0])
-        times[_VALUE] = np.where(box[:, 0] > 0, times[_VALUE], box[:, 1] / 2)
-        times[_LOW] = target / (times[_VALUE] - box[:, 0])
-        times[_HIGH] = target / (box[:, 1] - times[_VALUE])
-        slacks[:] = np.where(prices > 0, target / prices, 0.0)
+    _move_fences(fences, target, first_round)
+    if first_round:
+        for k in range(3):
+            _centre(times, k, target)
     _admit(cell, prices, pool, counts, weights, margins, plans, target)
     unmet = 1.0
     for _ in range(MOST_STEPS):
         change, time_change = _direction(
-            cell, cells, rules, box, prices, slacks, times, pool, counts, weights, margins, target
+            cell, cells, rules, fences, times, pool, counts, weights, margins, target
         )
         if not np.isfinite(change.sum() + time_change.sum()):
             break
         primal, dual = _take_step(
-            cell, box, prices, slacks, times, pool, counts, weights, margins, target, change, time_change
+            cell, fences, times, pool, counts, weights, margins, target, change, time_change
         )
         unmet *= 1 - primal
         if unmet < 1e-3 and dual > 0.6:
             break
-    value, cell_band = times[_VALUE], np.zeros(len(cells))
     mean[:] = 0
     for i in range(len(cell)):
         total = weights[i, : counts[i]].sum()
         for k in range(counts[i]):
             for c in range(at.PLAN_SIZE):
                 mean[i, c] += weights[i, k] / total * pool[i, k, c]
-        cell_band[cell[i]] += mean[i, at.BAND]
-    cost = mean[:, at.COST].sum() + rules[at.WEIGHT] * value[0]
-    if rules[at.IS_P1]:
-        backhaul = cells[:, at.BACKHAUL] / cell_band
-        cost += rules[at.WEIGHT] * (value[1] + backhaul.max())
-        cost += (cells[:, at.CELL_POWER] * backhaul).sum()
-    return cost, unmet < 1e-3
+    settled = unmet < 0.05 and not (prices > 0.9 * fences[_HIGH]).any()
+    return _mixture_cost(cell, cells, rules, prices, times[VALUE], mean), settled

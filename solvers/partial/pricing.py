@@ -78,10 +78,12 @@ def _remote_cost(d: Device, offload: float, gamma: float, hurry: float) -> float
 
 @kernel
 def _paces(d: Device, gamma: float) -> tuple[float, float]:
-    """The best 1/ξ when a second costs σ − γ, and when it costs −γ; infinite if it is free."""
+    """The best 1/ξ when a second costs σ − γ, and when it costs −γ. Of equals, the quickest."""
     slowest = 1 / d.least_cpu
     paid = unpaid = inf
-    if gamma < d.time_price:
+    if gamma == d.time_price:
+        paid = slowest if d.joules > 0 else 0.0
+    elif gamma < d.time_price:
         paid = min(np.cbrt(2 * d.joules / (d.local * (d.time_price - gamma))), slowest)
     if gamma < 0:
         unpaid = min(np.cbrt(2 * d.joules / (d.local * -gamma)), slowest)
@@ -130,8 +132,8 @@ def _balance(d: Device, offload: float, guess: float) -> float:
         return 0.0
     remote = _remote_time(d, offload, d.time_price)[0]
     too_slow = remote > _own_time(d, offload, (inf, inf))
-    if not too_slow and remote >= _own_time(d, offload, (1 / d.least_cpu, inf)):
-        return d.time_price  # the own time jumps here, from the CPU's floor to the box's end
+    if not too_slow and remote >= _own_time(d, offload, _paces(d, d.time_price)):
+        return d.time_price  # the own time jumps here, past the remote time
     shift = 0.0
     if d.server_fixed:  # the halves must end together exactly, so γ may be negative
         shift = 2 * max(d.power + d.model_cost / (d.upload * offload), 2 * d.joules / d.local)
@@ -226,8 +228,7 @@ def _write_plan(d: Device, offload: float, gamma: float, plan: Floats) -> None:
     remote, band, server = 0.0, _band(d, d.model_cost), 0.0
     if offload > 0:
         (remote, band), server = _remote_time(d, offload, gamma), _server(d, offload, gamma)
-    paces = (1 / d.least_cpu, inf) if gamma == d.time_price else _paces(d, gamma)
-    time = remote if d.server_fixed else max(remote, _own_time(d, offload, paces))
+    time = remote if d.server_fixed else max(remote, _own_time(d, offload, _paces(d, gamma)))
     plan[at.COST] = (d.model_cost + d.power * d.upload * offload) / band
     plan[at.COST] += _local_energy(d, offload, time)
     plan[at.TIME] = min(max(time, d.time_low), d.time_high)

@@ -1,12 +1,14 @@
 """An instance with E fixed, in the arrays that the kernels read, and a region of its search."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads, balanced, equal_shares
-from ...formulations.quantities import Floats
+from ...formulations.quantities import Floats, Ints
 from . import layout as at
 from .completion import complete
 
@@ -21,12 +23,21 @@ class Restriction:
 
 
 @dataclass(frozen=True)
+class Known:
+    """What a region's parent learnt."""
+
+    prices: Floats
+    longest_times: Floats
+    pool: Floats
+
+
+@dataclass(frozen=True)
 class Region:
-    """Ranges for the three longest times and for each ϑ, and prices to start from."""
+    """Ranges for the three longest times and for each ϑ."""
 
     box: Floats
     offloads: Floats
-    prices: Floats | None = None
+    known: Known | None = None
 
     def split(self, name: str, row: int, cut: float) -> list["Region"]:
         halves = [getattr(self, name).copy(), getattr(self, name).copy()]
@@ -83,6 +94,17 @@ class Problem:
         offload, band, cpu, server = shares
         return Allocation(offload, band, cpu, server, self.iterations if self.data.accuracy else None)
 
+    @cached_property
+    def _twins(self) -> list[Ints]:
+        """Groups of devices that can swap their shares without any effect."""
+        groups = defaultdict(list)
+        for i, (row, cell) in enumerate(zip(self.devices, self.cell.tolist(), strict=True)):
+            groups[row.tobytes(), cell].append(i)
+        return [np.array(group) for group in groups.values() if len(group) > 1]
+
+    def twins_of(self, device: int) -> Ints:
+        return next((group for group in self._twins if device in group), np.array([device]))
+
     def whole(self) -> Region:
         model, limit = self.devices[:, at.MODEL], self.rules[at.ROUND_LIMIT]
         fastest_model = max(model.sum(), (model / self.devices[:, at.BAND_CAP]).max())
@@ -101,7 +123,10 @@ class Problem:
         """Cut off what no feasible round of a cost below `cutoff` uses. None if that is all."""
         upload, serve, local, model, _, _, least_cpu, band_cap, server_cap = self.devices.T
         limit, weight, upload_limit = self.rules[[at.ROUND_LIMIT, at.WEIGHT, at.UPLOAD_LIMIT]]
-        box, (low, high) = region.box.copy(), region.offloads.T
+        box, (low, high) = region.box.copy(), region.offloads.T.copy()
+        for group in self._twins:  # some optimum has their ϑ in falling order
+            high[group] = np.minimum.accumulate(high[group])
+            low[group[::-1]] = np.maximum.accumulate(low[group[::-1]])
         time, model_time, backhaul = box
         pace = upload / band_cap + serve / server_cap
         high = np.minimum(high, upload_limit * band_cap / upload)
@@ -128,7 +153,7 @@ class Problem:
             low = np.maximum(low, (local - upload_limit) / (local + serving))
         if (low > high + 1e-12).any():
             return None
-        return Region(box, np.column_stack([np.minimum(low, high), high]), region.prices)
+        return Region(box, np.column_stack([np.minimum(low, high), high]), region.known)
 
     def _slowest_backhaul(self, model_time: float) -> float:
         """Each device has at least the band that its model needs."""

@@ -1,12 +1,14 @@
 """The bound of one region, by column generation, and where to split it if that is not enough."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ...formulations.quantities import Floats
+from ...formulations.quantities import Floats, Ints
 from . import layout as at
-from .master import POOL, improve_prices
+from .master import POOL, VALUE, improve_prices
 from .pricing import price_devices, priced_costs
-from .problem import Problem, Region
+from .problem import Known, Problem, Region
 
 
 class Relaxation:
@@ -15,18 +17,24 @@ class Relaxation:
     def __init__(self, problem: Problem, region: Region, scale: float, distance: float) -> None:
         """`scale` is roughly the cost, and `distance` roughly how far the bound has to rise."""
         self.problem, self.region, self.distance = problem, region, distance
-        count = len(problem.cell)
-        self.prices = self._first_prices(scale) if region.prices is None else region.prices.copy()
-        self.best_prices = self.prices.copy()
-        self.bound, self.mixture_cost, self.keeps_limits = -np.inf, np.inf, False
+        count, known = len(problem.cell), region.known
+        self.best_prices = self._first_prices(scale) if known is None else known.prices
+        fences = np.zeros((5, len(self.best_prices)))
+        self.prices = fences[VALUE]
+        self.prices[:] = self.best_prices
+        low, high = region.box.T
+        start = np.where(low > 0, np.minimum(np.sqrt(low * high), 2 * low), high / 2)
+        if known is not None:
+            edge = 0.1 * np.minimum(high - low, start)
+            start = known.longest_times.clip(low + edge, high - edge)
+        times = np.array([low, high, low, high, start])
+        self.longest_times = times[VALUE]
+        self.bound, self.mixture_cost, self.settled = -np.inf, np.inf, False
         self.plans, self.mean = np.zeros((2, count, at.PLAN_SIZE))
         self.pool = np.zeros((count, POOL, at.PLAN_SIZE))
         self.weights, margins = np.zeros((2, count, POOL))
-        self.times = np.zeros((3, 3))
-        self._state = (
-            *(self.prices, np.zeros_like(self.prices), self.times),
-            *(self.pool, np.zeros(count, np.int64), self.weights, margins, self.plans),
-        )
+        counts = np.zeros(count, np.int64) if known is None else self._inherit(known.pool)
+        self._state = fences, times, self.pool, counts, self.weights, margins, self.plans
 
     def price(self) -> None:
         """Bound the region at the present prices."""
@@ -38,11 +46,11 @@ class Relaxation:
 
     def learn(self) -> None:
         """Mix the plans found so far, which moves the prices."""
-        if self.keeps_limits:
+        if self.settled:
             shortfall = self.mixture_cost - self.bound
-            self.distance = min(max(shortfall, 0.2 * self.distance), 2 * self.distance)
-        self.mixture_cost, self.keeps_limits = improve_prices(
-            *self.problem.arrays[1:], self.region.box, *self._state, self.distance, self.mean
+            self.distance = max(min(shortfall, 0.8 * self.distance), 0.2 * max(self.distance, shortfall))
+        self.mixture_cost, self.settled = improve_prices(
+            *self.problem.arrays[1:], *self._state, self.distance, self.mean
         )
 
     def halves(self) -> list[Region]:
@@ -50,27 +58,33 @@ class Relaxation:
 
         Where many devices gain from mixing a short and a long time, that time is split first.
         """
-        region = Region(self.region.box, self.region.offloads, self.best_prices)
-        weights = self.weights / self.weights.sum(axis=1, keepdims=True)
+        if not self.weights.any():
+            self.learn()
+        region = replace(self.region, known=Known(self.best_prices, self.longest_times, self.pool))
+        weights = self.weights / self.weights.sum(axis=1, keepdims=True).clip(1e-300)
         away = self.pool - self.mean[:, None]
         variance = np.einsum("ik,ikc->ic", weights, away**2)
         gains = self._gains_from_mixing(weights)
-        spreads = np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]]) / np.ptp(region.box[:2], axis=1)
         time_prices = self.prices[: 2 * len(gains)].reshape(-1, 2)
         moved = time_prices * np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]])
         shared = np.minimum(gains[:, None], moved).sum(axis=0)
         if shared.max() > 1.3 * gains.max():
             row = int(shared.argmax())
             low, high = region.box[row]
-            edge = 0.05 * min(high - low, max(low, self.times[0, row]))
-            cut = min(max(self.times[0, row], low + edge), high - edge)
+            edge = 0.05 * min(high - low, max(low, self.longest_times[row]))
+            cut = min(max(self.longest_times[row], low + edge), high - edge)
             return region.split("box", row, cut)
         i = int(gains.argmax())
         low, high = region.offloads[i]
         skew = weights[i] @ away[i, :, at.OFFLOAD] ** 3 / max(variance[i, at.OFFLOAD], 1e-300)
         cut = self.mean[i, at.OFFLOAD] + skew / 4
         inside = low + 1e-6 * (high - low) < cut < high - 1e-6 * (high - low)
-        return region.split("offloads", i, cut if inside else (low + high) / 2)
+        cut = cut if inside else (low + high) / 2
+        # Twins are kept in order of ϑ, so splitting the k-th asks how many lie above the cut.
+        twins = self.problem.twins_of(i)
+        twins = twins[(region.offloads[twins, 0] < cut) & (cut < region.offloads[twins, 1])]
+        above = (weights[twins] * (self.pool[twins, :, at.OFFLOAD] > cut)).sum()
+        return region.split("offloads", twins[min(int(above), len(twins) - 1)] if twins.size else i, cut)
 
     def _gains_from_mixing(self, weights: Floats) -> Floats:
         devices, cell, _, rules = self.problem.arrays
@@ -83,6 +97,17 @@ class Relaxation:
         spread = (weights * roots**2).sum(axis=1) - (weights * roots).sum(axis=1) ** 2
         tie_break = np.abs(at_mean) * (1e-2 * spread.clip(0) + 1e-12 * (high - low))
         return np.nan_to_num((at_mean - at_best).clip(0) + tie_break)
+
+    def _inherit(self, pool: Floats) -> Ints:
+        """Keep the parent's plans that lie in this region, and count them."""
+        box, offloads = self.region.box, self.region.offloads
+        times, offload = pool[:, :, at.TIME : at.MODEL_TIME + 1], pool[:, :, at.OFFLOAD]
+        fits = (times <= box[:2, 1]).all(axis=2) & (pool[:, :, at.BAND] > 0)
+        fits &= (offloads[:, :1] <= offload) & (offload <= offloads[:, 1:])
+        self.pool[np.nonzero(fits)[0], (fits.cumsum(axis=1) - 1)[fits]] = pool[fits]
+        kept = self.pool[:, :, at.TIME : at.MODEL_TIME + 1]
+        np.maximum(kept, box[:2, 0], out=kept)
+        return fits.sum(axis=1)
 
     def _first_prices(self, scale: float) -> Floats:
         problem, box = self.problem, self.region.box

@@ -41,7 +41,7 @@ class Search:
             problem = Problem(self.data, iterations, self.only)
             if not self._open_root(problem):
                 break
-        most_open = MOST_OPEN_BYTES // (1000 + 40 * self.data.devices)
+        most_open = MOST_OPEN_BYTES // (2000 + 640 * self.data.devices)
         while self._open and self.bound < self._cutoff and len(self._open) < most_open:
             if self.budget.exhausted():
                 break
@@ -81,13 +81,14 @@ class Search:
         """Close the region, or put its halves back. Figures here are for one round."""
         self.nodes += 1
         rounds, dearest = problem.rounds, 2 * problem.dearest()
-        region = problem.narrowed(whole, self.cost / rounds)
+        # Cut too near the best cost, a region has no interior and its prices run away.
+        region = problem.narrowed(whole, 1.1 * self.cost / rounds)
         if region is None:
             return
         floor = inherited / rounds
         guess = floor + problem.devices[:, at.JOULES].sum()
         scale = self.cost / rounds if self.cost < inf else guess
-        distance = scale if region.prices is None else min(abs(scale - floor), 0.05 * scale)
+        distance = scale if region.known is None else min(self.cost / rounds - floor, 0.05 * scale)
         relaxation = Relaxation(problem, region, scale, distance)
         for _ in range(MOST_ROUNDS):
             self.rounds += 1
@@ -100,7 +101,7 @@ class Search:
                 return
             missing = min(self._cutoff / rounds - relaxation.bound, 0.01 * floor)
             shortfall = max(relaxation.mixture_cost - relaxation.bound, 0.2 * relaxation.distance)
-            if relaxation.keeps_limits and shortfall < 0.2 * missing:
+            if relaxation.settled and shortfall < 0.2 * missing:
                 break
             if self.budget.exhausted():
                 return self._push(floor * rounds, problem, region)
