@@ -43,9 +43,7 @@ class Solution:
 def load(program: LinearProgram, scale: float, **options: Any) -> Any:
     """A solver that holds the program, with the objective divided by `scale`."""
     solver = highspy.Highs()
-    for name, value in ({"output_flag": False, "small_matrix_value": 1e-12} | options).items():
-        if solver.setOptionValue(name, value) != highspy.HighsStatus.kOk:
-            raise RuntimeError(f"HiGHS refused the option {name} = {value!r}")
+    _set_options(solver, **options)
     status = solver.passModel(
         len(program.cost),
         len(program.row_lower),
@@ -112,3 +110,61 @@ def solve_program(
         bound = min(info.mip_dual_bound * scale, objective) if info.mip_node_count >= 0 else bound
     point = np.array(solver.getSolution().col_value) if found else None
     return Solution(point, objective, bound, nodes)
+
+
+class GrowingProgram:
+    """An LP that keeps its basis while rows and columns come and go. Entries are triplets."""
+
+    def __init__(self, scale: float) -> None:
+        self._scale, self._solver = scale, highspy.Highs()
+        primal_simplex = 4  # new columns leave the basis feasible
+        _set_options(self._solver, presolve="off", simplex_strategy=primal_simplex)
+
+    def add_rows(self, lower: Floats, upper: Floats, *entries: Any) -> None:
+        """`entries` are the rows (counted among the new ones), columns and values."""
+        packed = _packed(len(lower), *(entries or np.zeros((3, 0), int)))
+        self._solver.addRows(len(lower), lower.astype(float), upper.astype(float), *packed)
+
+    def add_columns(self, costs: Floats, rows: Ints, columns: Ints, values: Floats) -> None:
+        count = len(costs)
+        limits = np.zeros(count), np.full(count, math.inf)
+        self._solver.addCols(count, costs / self._scale, *limits, *_packed(count, columns, rows, values))
+
+    def delete_columns(self, columns: Ints) -> None:
+        self._solver.deleteCols(len(columns), columns.astype(np.int32))
+
+    def limit_rows(self, rows: Ints, lower: Floats, upper: Floats) -> None:
+        for row, low, high in zip(rows.tolist(), lower.tolist(), upper.tolist(), strict=True):
+            self._solver.changeRowBounds(row, low, high)
+
+    def limit_columns(self, columns: Ints, lower: Floats, upper: Floats) -> None:
+        self._solver.changeColsBounds(len(columns), columns.astype(np.int32), lower, upper)
+
+    def set_costs(self, columns: Ints, costs: Floats) -> None:
+        self._solver.changeColsCost(len(columns), columns.astype(np.int32), costs / self._scale)
+
+    def solve(self, budget: Budget) -> tuple[float, Floats, Floats, Floats] | None:
+        """The value, the point, the rows' duals and the reduced costs; or None if it failed."""
+        solver, scale = self._solver, self._scale
+        for _ in range(2):
+            # HiGHS counts its time limit over all runs of one object.
+            _set_options(solver, time_limit=solver.getRunTime() + budget.remaining)
+            solver.run()
+            if solver.getModelStatus() == Model.kOptimal:
+                found = solver.getSolution()
+                duals = np.array(found.row_dual) * scale, np.array(found.col_dual) * scale
+                return solver.getObjectiveValue() * scale, np.array(found.col_value), *duals
+            solver.clearSolver()  # a fresh start cures most numerical trouble
+        return None
+
+
+def _packed(count: int, major: Ints, minor: Ints, values: Floats) -> tuple[Any, ...]:
+    order = np.argsort(major, kind="stable")
+    starts = np.searchsorted(major[order], np.arange(count)).astype(np.int32)
+    return len(values), starts, minor[order].astype(np.int32), values[order].astype(float)
+
+
+def _set_options(solver: Any, **options: Any) -> None:
+    for name, value in ({"output_flag": False, "small_matrix_value": 1e-12} | options).items():
+        if solver.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+            raise RuntimeError(f"HiGHS refused the option {name} = {value!r}")

@@ -52,7 +52,7 @@ def add_times(m: Any, data: JointInstance) -> None:
     @m.Expression(m.links, doc="(3) time on cell j's server [s]")
     def serve(m: Any, t: int, i: int, j: int) -> Any:
         alone = float(physics.server_time(data, t - 1, i - 1, j - 1, 1))
-        return alone * m.load[t, j] if data.share_cell_cpu else alone
+        return alone * m.n[t, j] if data.share_cell_cpu else alone
 
     @m.Expression(m.trainings, doc="(10) time to train on the batch [s]")
     def fit(m: Any, t: int, i: int) -> Any:
@@ -74,14 +74,14 @@ def longest(data: JointInstance, t: int, i: int, j: int) -> tuple[float, float]:
 
 def _add_counts(m: Any, data: JointInstance) -> None:
     if data.cells_are_shared:
-        m.load = pyo.Var(m.slots, m.cells, bounds=(0, data.devices), doc="n: tasks in the cell")
+        m.n = pyo.Var(m.slots, m.cells, bounds=(0, data.devices), doc="n: tasks in the cell")
 
         @m.Constraint(m.slots, m.cells, doc="(3) the tasks that share a cell")
         def cell_load(m: Any, t: int, j: int) -> Any:
-            return m.load[t, j] == sum(m.u[t, i, j] for i in devices_of(data, t, j))
+            return m.n[t, j] == sum(m.u[t, i, j] for i in devices_of(data, t, j))
 
     if data.cell_pool_hz is not None:
-        counts = {(t, j): range(len(devices_of(data, t, j)) + 1) for t, j in m.load}
+        counts = {(t, j): range(len(devices_of(data, t, j)) + 1) for t, j in m.n}
         index = [(t, j, n) for (t, j), possible in counts.items() for n in possible]
         m.load_is = pyo.Var(index, domain=pyo.Binary, doc="the cell holds n tasks")
 
@@ -91,7 +91,7 @@ def _add_counts(m: Any, data: JointInstance) -> None:
 
         @m.Constraint(m.slots, m.cells, doc="(1) it is the cell's true load")
         def true_load(m: Any, t: int, j: int) -> Any:
-            return sum(n * m.load_is[t, j, n] for n in counts[t, j]) == m.load[t, j]
+            return sum(n * m.load_is[t, j, n] for n in counts[t, j]) == m.n[t, j]
 
     if data.macro_pool_hz is not None and len(m.trainings):
         numbers = range(data.devices + 1)

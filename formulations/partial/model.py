@@ -181,4 +181,5 @@ def read_allocation(m: Any) -> Allocation:
     # A ϑ of 1e-9 over a χ of 1e-12 would stall the round, though the solver sees two zeros.
     pace = loads.upload_s / band + loads.server_s / server.clip(1e-300)
     offload = np.minimum(offload, m.round_time.value * pyo.value(m.unit_s) / pace) * (server > 0)
+    offload = np.minimum(offload, data.upload_limit_s * band / loads.upload_s)
     return Allocation(offload, band, cpu, server, iterations if data.accuracy else None)

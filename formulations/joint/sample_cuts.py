@@ -1,0 +1,27 @@
+"""Rows that every slot which meets (19d) keeps, though a mixture of schedules need not."""
+
+import numpy as np
+
+from ..quantities import Floats
+from .instance import JointInstance
+from .physics import whole_floor
+
+
+def rounding_cuts(data: JointInstance) -> tuple[Floats, Floats]:
+    """Weights (rows × batch sizes) and the sum that each row needs. The first row is (19d).
+
+    The others are its mixed-integer roundings by the batches that devices like best: the largest,
+    and the one that fills a window. With 167 steps to find in batches of at most 10, 17 devices
+    must train, and a batch of 7 helps as much as one of 10.
+    """
+    step = data.batch_step
+    sizes, floor = data.batch_sizes // step, -(-whole_floor(data.slot_samples) // step)
+    if not floor:
+        return np.zeros((0, len(sizes))), np.zeros(0)
+    weights, needs = [np.minimum(sizes, floor)], [floor]
+    filling = sizes[min(np.searchsorted(data.batch_sizes, data.window_samples), len(sizes) - 1)]
+    for divisor in sorted({int(sizes[-1]), int(filling)} - {0}):
+        if divisor < floor and (rest := floor % divisor):
+            weights.append(rest * (sizes // divisor) + np.minimum(sizes % divisor, rest))
+            needs.append(rest * (floor // divisor + 1))
+    return np.array(weights, float), np.array(needs, float)

@@ -1,0 +1,1 @@
+def explain(d,b): return "x"

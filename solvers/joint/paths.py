@@ -1,0 +1,98 @@
+"""Each device's cheapest run of batches, by dynamic programming over the window automaton.
+
+`costs` is slots × devices × batches. A path holds indices into `batch_sizes`.
+"""
+
+import numpy as np
+
+from ...formulations.quantities import Floats, Ints
+from ..compiled import kernel
+
+LANES = 32  # devices solved side by side, so that the inner loop is vectorised
+MOST_VALUES = 20_000_000
+
+
+@kernel
+def cheapest_paths(costs: Floats, following: Ints, fines: Floats, first: Ints) -> tuple[Ints, Floats]:
+    """The paths, as slots × devices, and their costs. `fines` prices a short window."""
+    slots, devices, batches = costs.shape
+    states = len(following)
+    width = max(min(LANES, devices, MOST_VALUES // (states * (slots + 1))), 1)
+    ahead, here = np.zeros((slots + 1, states, width)), np.zeros((batches, width))
+    paths, totals = np.zeros((slots, devices), np.int64), np.empty(devices)
+    for start in range(0, devices, width):
+        lanes = min(width, devices - start)
+        for t in range(slots - 1, -1, -1):
+            for lane in range(lanes):
+                for k in range(batches):
+                    here[k, lane] = costs[t, start + lane, k]
+            for s in range(states):
+                if width == 1:
+                    least = np.inf
+                    for k in range(batches):
+                        least = min(least, here[k, 0] + fines[s, k] + ahead[t + 1, following[s, k], 0])
+                    ahead[t, s, 0] = least
+                    continue
+                best = ahead[t, s]
+                best[:] = np.inf
+                for k in range(batches):
+                    fine, now, later = fines[s, k], here[k], ahead[t + 1, following[s, k]]
+                    for lane in range(width):
+                        value = now[lane] + fine + later[lane]
+                        best[lane] = value if value < best[lane] else best[lane]
+        for lane in range(lanes):
+            i = start + lane
+            s = first[i]
+            totals[i] = ahead[0, s, lane]
+            for t in range(slots):
+                least = np.inf
+                for k in range(batches):
+                    value = costs[t, i, k] + fines[s, k] + ahead[t + 1, following[s, k], lane]
+                    if value < least:
+                        least, paths[t, i] = value, k
+                s = following[s, paths[t, i]]
+    return paths, totals
+
+
+@kernel
+def window_fines(paths: Ints, following: Ints, fines: Floats, first: Ints) -> Floats:
+    totals = np.zeros(paths.shape[1])
+    for i in range(paths.shape[1]):
+        s = first[i]
+        for k in paths[:, i]:
+            totals[i] += fines[s, k]
+            s = following[s, k]
+    return totals
+
+
+@kernel
+def replan(
+    paths: Ints,
+    costs: Floats,
+    following: Ints,
+    fines: Floats,
+    first: Ints,
+    sizes: Ints,
+    floor: int,
+    slot_fine: float,
+    softness: float,
+    order: Ints,
+) -> None:
+    """Give each device in turn its best path, with the others' held.
+
+    `softness` is the part of a short slot's fine that grows with the shortfall, so that a
+    device gains from helping even where it cannot fill the slot alone.
+    """
+    slots, _, batches = costs.shape
+    totals, own = np.zeros(slots, np.int64), np.empty((slots, 1, batches))
+    for t in range(slots):
+        totals[t] = sizes[paths[t]].sum()
+    for i in order:
+        totals -= sizes[paths[:, i]]
+        for t in range(slots):
+            for k in range(batches):
+                lack = floor - totals[t] - sizes[k]
+                fine = slot_fine * (1 - softness + softness * lack / floor) if lack > 0 else 0.0
+                own[t, 0, k] = costs[t, i, k] + fine
+        paths[:, i] = cheapest_paths(own, following, fines, first[i : i + 1])[0][:, 0]
+        totals += sizes[paths[:, i]]

@@ -1,0 +1,76 @@
+"""A joint instance as the exact solver sees it: paths of batches, and seatings of slots."""
+
+from functools import cached_property
+
+import numpy as np
+
+from ...formulations.joint import physics
+from ...formulations.joint.evaluator import simulate
+from ...formulations.joint.instance import JointInstance, Schedule
+from ...formulations.quantities import Floats, Ints
+from ..budget import Budget
+from .paths import cheapest_paths, replan, window_fines
+from .seating import SlotRoom
+from .tables import Tables
+from .windows import TooLargeError, Windows
+
+MOST_TABLE_ENTRIES = 60_000_000
+MOST_PATH_VALUES = 100_000_000
+
+
+class Problem:
+    """(19) itself is solved with a penalty above the energy of any feasible schedule."""
+
+    def __init__(self, data: JointInstance) -> None:
+        if data.macro_gain.size * len(data.batch_sizes) > MOST_TABLE_ENTRIES:
+            raise TooLargeError("slots × devices × batch sizes is too large for its tables")
+        self.data, self.windows = data, Windows.of(data)
+        if len(self.windows.following) * data.slots > MOST_PATH_VALUES:
+            raise TooLargeError("the horizon is too long for so many window states")
+        t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
+        local, sending = physics.local_energy(data, t, i), data.power_w * data.slot_s
+        fit = physics.fit_energy(data, i, data.batch_sizes[-1])
+        self.dearest_feasible = float((np.maximum(local, sending) + fit + sending).sum()) * 1.001
+        self.penalty = 2 * self.dearest_feasible if data.penalty_j is None else data.penalty_j
+        self.slot_fine = self.penalty * data.devices
+        self.sizes = data.batch_sizes // data.batch_step
+        self.floor = -(-physics.whole_floor(data.slot_samples) // data.batch_step)
+        self.unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
+        self.pooled = self.unslowed < data.devices and len(self.sizes) > 1 and data.model_bits > 0
+        self.fines = self.penalty * self.windows.falls_short
+        self.tables = self.tables_for(np.zeros(data.slots, np.int64))
+        self.rooms: list[SlotRoom] = []
+
+    def tables_for(self, trainers: Ints) -> Tables:
+        return Tables(self.data, self.penalty, trainers.clip(max(self.unslowed, 1), self.data.devices))
+
+    @cached_property
+    def alone(self) -> tuple[Floats, Ints]:
+        return self.tables.alone()
+
+    def open_rooms(self, budget: Budget) -> bool:
+        """False if the budget ran out first."""
+        while self.data.cells_are_shared and len(self.rooms) < self.data.slots:
+            if budget.exhausted():
+                return False
+            self.rooms.append(SlotRoom(self.tables, len(self.rooms)))
+        return True
+
+    def cheapest(self, costs: Floats, devices: Ints | slice = slice(None)) -> tuple[Ints, Floats]:
+        first = self.windows.first[devices]
+        return cheapest_paths(np.ascontiguousarray(costs), self.windows.following, self.fines, first)
+
+    def path_costs(self, costs: Floats, devices: Ints, paths: Ints) -> Floats:
+        paths, first = np.ascontiguousarray(paths), self.windows.first[devices]
+        total = costs[np.arange(len(paths))[:, None], devices, paths].sum(axis=0)
+        return total + window_fines(paths, self.windows.following, self.fines, first)
+
+    def replanned(self, paths: Ints, costs: Floats, softness: float, order: Ints) -> Ints:
+        paths, graph = paths.copy(), (self.windows.following, self.fines, self.windows.first)
+        replan(paths, costs, *graph, self.sizes, self.floor, self.slot_fine, softness, order)
+        return paths
+
+    def cost(self, schedule: Schedule) -> float:
+        outcome = simulate(self.data, schedule.place, schedule.batch)
+        hard = outcome.overrun.sum() if self.data.penalty_j is None else 0
+        return float(outcome.cost(self.penalty).sum() + self.penalty * hard)

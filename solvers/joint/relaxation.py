@@ -1,0 +1,185 @@
+"""The bound of one node, by column generation. docs/exact-joint.md gives the argument."""
+
+from dataclasses import dataclass
+from math import inf
+
+import numpy as np
+
+from ...formulations.joint.physics import fit_energy
+from ...formulations.quantities import Floats, Ints
+from ..budget import Budget
+from .branches import Node
+from .master import EVERYONE, PATH, SEATING, SHORT, Master
+from .problem import Problem
+from .seating import Seating
+
+SMOOTHING = 0.5
+ROUNDING = 1e-12  # of the sum of all terms' sizes, taken off every bound
+
+
+@dataclass(frozen=True)
+class Priced:
+    """The cheapest paths and some good seatings, at one set of prices."""
+
+    prices: Floats
+    paths: Ints
+    seatings: list[Seating]
+    surcharges: Floats  # slots × devices × caps
+    without_seats: float  # a bound on all but the seatings
+    estimate: float  # with the seatings found; a bound too if cells are not shared
+
+
+class Relaxation:
+    """Lets each device mix its paths and each slot its seatings, for one set of tables."""
+
+    def __init__(self, problem: Problem, trainers: Ints, earlier: "Relaxation | None") -> None:
+        self.problem, self.trainers = problem, trainers
+        self.tables = problem.tables_for(trainers) if trainers.any() else problem.tables
+        if problem.data.cells_are_shared:
+            self.costs = self.tables.training()
+        else:
+            self.costs = self.tables.alone()[0] if trainers.any() else problem.alone[0]
+        self.master = Master(problem, self.tables, self.costs)
+        self.rounds = 0
+        for room in problem.rooms:
+            if room.tables is not self.tables:
+                room.use(self.tables)
+        if earlier is None:
+            self._guess_prices()
+        else:
+            self._take_over(earlier.master)
+
+    def enter(self, node: Node) -> None:
+        data, batches = self.problem.data, np.arange(len(self.problem.sizes))
+        self.node, (low, high) = node, node.batch_ranges(*self.costs.shape)
+        allowed = (low[..., None] <= batches) & (batches <= high[..., None])
+        self._allowed_costs = np.where(allowed, self.costs, inf)
+        self._short = np.array([node.short.get(t, (0, 1)) for t in range(data.slots)], float).T.clip(0, 1)
+        self.master.limit(low, high, node.counts, self._short)
+        self.best = self._price(self.master.rows["centre"].copy())
+        self.settled = False
+        if self.best.estimate < inf:
+            self.master.add_paths(np.arange(data.devices), self.best.paths)
+            if self.best.seatings:
+                self.master.add_seatings(self.best.seatings)
+
+    def improve(self, tolerance: float, budget: Budget) -> bool:
+        """One round of column generation. False if the LP could not be solved."""
+        master = self.master
+        if not master.solve(budget):
+            return False
+        self.rounds += 1
+        self.settled = not master.strained.any() and master.value - self.best.estimate <= tolerance
+        if self.settled:
+            return True
+        if (master.kinds >= PATH).sum() > 4 * (keep := len(master.mix_prices) + len(master.rows)) + 200:
+            master.forget(2 * keep)
+        strained, centre, before = master.strained, master.rows["centre"].copy(), self.best.estimate
+        for weight in (SMOOTHING, 0.0):
+            priced = self._price(weight * centre + (1 - weight) * master.prices)
+            if priced.estimate > self.best.estimate:
+                self.best, master.rows["centre"] = priced, priced.prices
+            if added := self._add_columns(priced, tolerance):
+                break
+        width = master.rows["width"][: len(strained)]
+        if not added or master.value - self.best.estimate <= 0.5 * (master.value - before):
+            width[strained] *= 3
+        elif self.best.estimate > before:
+            width[strained] *= 1.3
+        self.settled = not added and not strained.any()
+        return True
+
+    def proven_bound(self, tolerance: float, nodes: int, budget: Budget) -> float:
+        """The bound at the best prices. Better seatings that turn up go into the LP."""
+        best, rooms = self.best, self.problem.rooms
+        if not rooms or best.estimate == inf:
+            return best.estimate
+        total = best.without_seats
+        for room in rooms:
+            if budget.exhausted():
+                return -inf
+            total += room.bound(best.surcharges[room.slot], tolerance / len(rooms), nodes)
+        self.best = self._price(self.master.rows["centre"].copy())
+        if self.best.estimate < best.estimate - 0.1 * tolerance:
+            self.master.add_seatings(self.best.seatings)
+            self.settled = False
+        return total - ROUNDING * abs(total - best.without_seats)
+
+    def mixture(self) -> tuple[Floats, Floats]:
+        """After settling: each path's weight, and how short each slot is."""
+        point = np.r_[self.master.point, np.zeros(len(self.master.kinds) - len(self.master.point))]
+        return point[self.master.columns(PATH)], point[self.master.columns(SHORT)]
+
+    def _price(self, prices: Floats) -> Priced:
+        problem, master = self.problem, self.master
+        rows, everyone = master.rows, np.arange(problem.data.devices)
+        shared, own = self._rewards(prices)
+        paths, totals = problem.cheapest(self._allowed_costs - shared[:, None] - own)
+        limits = np.where(prices > 0, rows["lower"], np.where(prices < 0, rows["upper"], 0))
+        short = problem.slot_fine - np.bincount(rows["slot"], prices * rows["if_short"], len(paths))
+        terms = [totals, prices * limits, np.minimum(*(short * self._short))]
+        if self.node.some_short:
+            terms.append(np.array([short.clip(0).min()]))
+        for (room, surcharge), price in zip(master.surcharges, prices[master.trainer_rows], strict=True):
+            terms.append(np.array([(surcharge + price * room).min()]))
+        every = np.concatenate(terms)
+        bound = float(every.sum() - ROUNDING * np.abs(every).sum()) if totals.max() < inf else inf
+        surcharges = own - own[..., -1:] if problem.rooms else own
+        seatings = [room.seat(surcharges[room.slot]) for room in problem.rooms]
+        seats = sum(s.cost + surcharges[s.slot, everyone, s.caps].sum() for s in seatings)
+        return Priced(prices, paths, seatings, surcharges, bound, bound + seats)
+
+    def _rewards(self, prices: Floats) -> tuple[Floats, Floats]:
+        """What the rows pay for each batch: to any device of a slot, and to single devices."""
+        rows, (slots, devices, batches) = self.master.rows[: len(prices)], self.costs.shape
+        to_all = np.flatnonzero(rows["device"] == EVERYONE)
+        shared = np.zeros((slots, batches))
+        np.add.at(shared, rows["slot"][to_all], prices[to_all, None] * self.master.weights[to_all])
+        if not self.problem.rooms:
+            return shared, np.zeros((slots, 1, 1))
+        own, links = np.zeros((slots, devices, batches)), rows["device"] != EVERYONE
+        own[rows["slot"][links], rows["device"][links], rows["step"][links]] = prices[links]
+        return shared, own.cumsum(axis=2)
+
+    def _add_columns(self, priced: Priced, tolerance: float) -> bool:
+        """Add what would lower the LP, judged at the LP's own prices."""
+        master, data = self.master, self.problem.data
+        everyone, least = np.arange(data.devices), 0.1 * tolerance / (data.devices + data.slots)
+        least = max(least, 1e-6 * master.unit)
+        shared, own = self._rewards(master.prices)
+        t = np.arange(data.slots)[:, None]
+        reduced = self.problem.path_costs(self.costs, everyone, priced.paths)
+        reduced -= shared[t, priced.paths].sum(axis=0) + master.mix_prices[: data.devices]
+        if priced.seatings:
+            reduced -= own[t, everyone, priced.paths].sum(axis=0)
+        owners = np.flatnonzero(reduced < -least)
+        seatings = [
+            s
+            for s in priced.seatings
+            if s.cost + (own[s.slot, everyone, s.caps] - own[s.slot, :, -1]).sum()
+            < master.mix_prices[data.devices + s.slot] - least
+        ]
+        if owners.size:
+            master.add_paths(owners, priced.paths[:, owners])
+        if seatings:
+            master.add_seatings(seatings)
+        return bool(owners.size or seatings)
+
+    def _guess_prices(self) -> None:
+        """A slot's floor is mostly met by the cheapest devices training a little more."""
+        data, rows = self.problem.data, self.master.rows
+        floors = np.flatnonzero(rows["if_short"] > 0)
+        if floors.size:
+            first = floors[:: len(floors) // data.slots]
+            rows["centre"][first] = fit_energy(data, np.arange(data.devices), data.batch_step).min()
+
+    def _take_over(self, old: Master) -> None:
+        usable = self.problem.path_costs(self.costs, old.owners, old.paths) < inf
+        self.master.add_paths(old.owners[usable], old.paths[:, usable])
+        if old.seatings:
+            self.master.add_seatings([self.problem.rooms[s.slot].seating(s.place) for s in old.seatings])
+        keys = ["slot", "device", "step", "if_short"]
+        known = {(*key, *weights): n for n, (key, weights) in enumerate(zip(old.rows[keys].tolist(), old.weights.tolist(), strict=True))}
+        for n, (key, weights) in enumerate(zip(self.master.rows[keys].tolist(), self.master.weights.tolist(), strict=True)):
+            if (match := known.get((*key, *weights))) is not None:
+                self.master.rows["centre"][n] = old.rows["centre"][match]

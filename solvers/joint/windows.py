@@ -1,0 +1,48 @@
+"""The window constraint (19c) as an automaton, so that a device's batches form a path.
+
+A state lists what each open window still lacks, in steps of `batch_step`. Without a history
+the first ϕ−1 windows lack nothing, which is how they go unchecked.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...formulations.joint.instance import JointInstance
+from ...formulations.joint.physics import whole_floor
+from ...formulations.quantities import Bools, Ints
+
+MOST_ARCS = 300_000
+
+
+class TooLargeError(Exception):
+    """The fast path would need too much memory for this instance. The message says why."""
+
+
+@dataclass(frozen=True)
+class Windows:
+    following: Ints  # states × batches
+    falls_short: Bools  # states × batches
+    first: Ints  # each device's state before the first slot
+
+    @classmethod
+    def of(cls, data: JointInstance) -> "Windows":
+        floor, step = whole_floor(data.window_samples), data.batch_step
+        earlier = np.cumsum(data.earlier_samples[::-1], axis=0)[::-1]
+        lacking = -((earlier - floor) // step).clip(None, 0) * (data.history is not None)
+        number: dict[tuple[int, ...], int] = {}
+        first = [number.setdefault(tuple(own), len(number)) for own in lacking.T.tolist()]
+        states, sizes = list(number), (data.batch_sizes // step).tolist()
+        following, falls_short = [], []
+        for state in states:  # grows as new states are found
+            if len(states) * len(sizes) * max(data.window / 8, 1) > MOST_ARCS:
+                raise TooLargeError("the window and the batch sizes give too many states")
+            closing, *still_open = *state, -(-floor // step)
+            for size in sizes:
+                after = tuple(max(lack - size, 0) for lack in still_open)
+                following.append(number.setdefault(after, len(number)))
+                falls_short.append(size < closing)
+                if len(number) > len(states):
+                    states.append(after)
+        shape = len(states), len(sizes)
+        return cls(np.reshape(following, shape), np.reshape(falls_short, shape), np.array(first))
