@@ -28,9 +28,7 @@ class Family:
 
 FAMILIES = {
     "joint": Family(JointGenerator, joint.read_decision, joint.score, "joint.model"),
-    "partial": Family(
-        PartialGenerator, partial.read_decision, partial.score, "partial.model"
-    ),
+    "partial": Family(PartialGenerator, partial.read_decision, partial.score, "partial.model"),
 }
 
 

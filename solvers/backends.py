@@ -91,7 +91,10 @@ def _linear_program(model: Any, objective: Any) -> tuple[LinearProgram, list[Any
 
 
 def _limits(lower: float | None, upper: float | None, shift: float = 0.0) -> tuple[float, float]:
-    return -math.inf if lower is None else lower - shift, math.inf if upper is None else upper - shift
+    return (
+        -math.inf if lower is None else lower - shift,
+        math.inf if upper is None else upper - shift,
+    )
 
 
 def _on_highs(
@@ -156,7 +159,9 @@ def _on_legacy_interface(model: Any, name: str, objective: Any, budget: Budget) 
     with LoggingIntercept(module="pyomo"):
         solver = pyo.SolverFactory(name) if name in pyo.SolverFactory else None
         if solver is None or not solver.available(exception_flag=False):
-            raise InputError(f"Pyomo finds no solver named '{name}'; install it, or use highs or scip")
+            raise InputError(
+                f"Pyomo finds no solver named '{name}'; install it, or use highs or scip"
+            )
     limit = {} if math.isinf(budget.remaining) else {"timelimit": math.ceil(budget.remaining)}
     try:
         with LoggingIntercept(module="pyomo"):

@@ -27,6 +27,7 @@ class Budget:
     progress: Progress | None = None
     interrupted: bool = False
     timed_out: bool = False
+    cut_short: bool = False  # a part ran out of its share, though time may be left
     started: float = field(default_factory=time.perf_counter)
 
     def __post_init__(self) -> None:
@@ -54,7 +55,20 @@ class Budget:
 
     @property
     def stopped_by(self) -> str | None:
-        return "interrupt" if self.interrupted else "time_limit" if self.timed_out else None
+        timed_out = self.timed_out or self.cut_short
+        return "interrupt" if self.interrupted else "time_limit" if timed_out else None
+
+    @contextmanager
+    def share(self, fraction: float, gap: float | None = None) -> Iterator["Budget"]:
+        """A budget for one part of the job, with this fraction of the time that is left."""
+        part = Budget(gap or self.gap, self.remaining * fraction, interrupted=self.interrupted)
+        try:
+            with part.catching_interrupt():
+                yield part
+        finally:
+            self.interrupted |= part.interrupted
+            self.timed_out |= part.timed_out and self.remaining <= 0
+            self.cut_short |= part.timed_out
 
     @contextmanager
     def catching_interrupt(self) -> Iterator[None]:

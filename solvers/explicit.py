@@ -82,7 +82,7 @@ def run(instance: Instance, budget: Budget, seed: int, settings: PyomoSettings) 
     details = _details(model, end)
     if end.infeasible:
         explain = resolve_name(f"{__package__}.{instance.family}.infeasibility:explain")
-        return Answer(reason=explain(instance, budget), details=details)
+        return Answer(reason=explain(instance), details=details)
     decision = model.origin.read_decision(model) if end.found else None
     return Answer(decision, end.bound, details=details)
 

@@ -128,7 +128,9 @@ class GrowingProgram:
     def add_columns(self, costs: Floats, rows: Ints, columns: Ints, values: Floats) -> None:
         count = len(costs)
         limits = np.zeros(count), np.full(count, math.inf)
-        self._solver.addCols(count, costs / self._scale, *limits, *_packed(count, columns, rows, values))
+        self._solver.addCols(
+            count, costs / self._scale, *limits, *_packed(count, columns, rows, values)
+        )
 
     def delete_columns(self, columns: Ints) -> None:
         self._solver.deleteCols(len(columns), columns.astype(np.int32))

@@ -14,11 +14,24 @@ class PyomoSettings(Settings):
 
 class GaSettings(Settings):
     population: int = Field(100, ge=4, le=100_000, description="individuals in a generation")
-    generations: int = Field(400, ge=0, description="generations to breed")
+    generations: int = Field(1000, ge=0, description="the most generations to breed")
+    patience: int = Field(150, ge=1, description="stop after so many generations without gain")
+    tournament: int = Field(3, ge=1, le=100, description="rivals for each parent's place")
     crossover: float = Field(0.7, ge=0, le=1, description="chance that a pair crosses")
     mutation: float = Field(0.6, ge=0, le=1, description="chance that a child mutates")
 
 
 class GaPcSettings(GaSettings):
-    generations: int = Field(100, ge=0, description="generations to breed in each slot")
-    cluster_probability: float = Field(0.8, ge=0, le=1, description="chance that a device may train")
+    generations: int = Field(150, ge=0, description="the most generations in each slot")
+    patience: int = Field(30, ge=1, description="stop after so many generations without gain")
+    cluster_probability: float = Field(
+        0.8, ge=0, le=1, description="chance that a device may train"
+    )
+
+
+class RollingSettings(Settings):
+    lookahead: int | None = Field(
+        None, ge=1, description="the least slots of forecast; else a window"
+    )
+    plan_gap: float = Field(1e-3, gt=0, lt=1, description="the gap to which each plan is solved")
+    plan_nodes: int = Field(3, ge=1, description="the most nodes of search for each plan")

@@ -1,7 +1,7 @@
 """The built-in methods that need no training."""
 
 from .method import BuiltIn, Sight, Variant
-from .settings import GaPcSettings, GaSettings, PyomoSettings
+from .settings import GaPcSettings, GaSettings, PyomoSettings, RollingSettings
 
 
 def _rule(name: str, summary: str, sees: Sight, is_random: bool = False) -> BuiltIn:
@@ -29,7 +29,11 @@ _BUILT_IN = [
         "the explicit model, on any solver that Pyomo knows",
         {"joint": _EXPLICIT, "partial": _EXPLICIT},
     ),
-    BuiltIn("enumerate", "every schedule of a tiny instance", {"joint": Variant("joint.enumeration:run")}),
+    BuiltIn(
+        "enumerate",
+        "every schedule of a tiny instance",
+        {"joint": Variant("joint.enumeration:run")},
+    ),
     BuiltIn(
         "ga",
         "our best genetic algorithm",
@@ -43,11 +47,20 @@ _BUILT_IN = [
         "a reconstruction of Xiao et al.'s GA baseline, slot by slot",
         {"joint": Variant("joint.ga_pc:run", GaPcSettings, Sight.PRESENT, is_random=True)},
     ),
+    BuiltIn(
+        "rolling",
+        "plans a few slots ahead on a forecast",
+        {"joint": Variant("joint.rolling:run", RollingSettings, Sight.PRESENT)},
+    ),
     _rule("local", "offload nothing", Sight.OWN),
     _rule("offload-all", "offload all that can be", Sight.OWN),
     _rule("random", "uniformly random choices", Sight.OWN, is_random=True),
     _rule("greedy", "the best short rule that we know", Sight.PRESENT),
-    BuiltIn("equal-shares", "equal shares, with the closed form (26)", {"partial": Variant("partial.rules:equal_shares_rule")}),
+    BuiltIn(
+        "equal-shares",
+        "equal shares, with the closed form (26)",
+        {"partial": Variant("partial.rules:equal_shares_rule")},
+    ),
     _partial("lp-ratio", "equal shares, with the LP for the offloaded share", "lp_ratio"),
     _partial("slsqp", "local search from equal shares", "slsqp"),
     _partial("fixed-band-cpu", "the optimum with equal bandwidth and full CPUs", "exact"),

@@ -14,7 +14,9 @@ def awkward_partial(seed, devices=None, problem=None):
     """Every parameter is varied a hundredfold, and devices differ among themselves."""
     rng = np.random.default_rng([seed, 1])
     devices = devices or int(rng.integers(2, 4))
-    base = generate("partial", devices=devices, cells=int(rng.integers(1, 2 + devices // 2)), seed=seed)
+    base = generate(
+        "partial", devices=devices, cells=int(rng.integers(1, 2 + devices // 2)), seed=seed
+    )
     keys = {}
     for name in PARTIAL_SCALED:
         value = np.asarray(getattr(base, name))
@@ -68,5 +70,7 @@ def awkward_joint(seed, devices=None, slots=None, sizes=None):
         history=rng.integers(0, 110, (window - 1, devices)) if rng.random() < 0.4 else None,
     )
     if rng.random() < 0.15:  # a device that reaches no cell
-        instance = instance.replace(cell_gain=instance.cell_gain * (np.arange(devices) > 0)[:, None])
+        instance = instance.replace(
+            cell_gain=instance.cell_gain * (np.arange(devices) > 0)[:, None]
+        )
     return instance

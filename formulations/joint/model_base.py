@@ -109,7 +109,9 @@ def add_objective(m: Any, data: JointInstance) -> None:
     m.energy = pyo.Expression(expr=energy, doc="(18) all energy [J]")
     penalty = 0
     if data.penalty_j is not None:
-        counts = [sum(m.component(name).values()) for name in ("late", "window_short", "slot_short")]
+        counts = [
+            sum(m.component(name).values()) for name in ("late", "window_short", "slot_short")
+        ]
         penalty = data.penalty_j * (counts[0] + counts[1] + data.devices * counts[2])
     m.cost = pyo.Objective(expr=m.energy + penalty, doc="(19) energy, plus any penalties [J]")
 

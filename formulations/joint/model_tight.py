@@ -97,7 +97,9 @@ def _add_ways(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[W
 def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Way]]) -> None:
     loads = {(t, i, j, way.loads[-1]): way.loads for (t, i, j), ws in remote.items() for way in ws}
     room = {(t, j): range(1, len(base.devices_of(data, t, j)) + 1) for t, _, j in remote}
-    m.x = pyo.Var(list(loads), domain=pyo.Binary, doc="it runs in j, in the way that ends at load n")
+    m.x = pyo.Var(
+        list(loads), domain=pyo.Binary, doc="it runs in j, in the way that ends at load n"
+    )
     m.room = pyo.Var(
         [(t, j, n) for (t, j), sizes in room.items() for n in sizes],
         domain=pyo.Binary,
@@ -156,7 +158,10 @@ def _add_uploads(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tupl
 
     return {
         (t, i): [
-            (float(physics.upload_time(data, t - 1, i - 1, n)), m.v[t, i, n] if pooled else m.z[t, i])
+            (
+                float(physics.upload_time(data, t - 1, i - 1, n)),
+                m.v[t, i, n] if pooled else m.z[t, i],
+            )
             for n in counts
         ]
         for t, i in m.trainings

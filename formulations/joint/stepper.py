@@ -25,7 +25,9 @@ class Observation:
     def try_out(self, place: Ints, batch: Ints) -> Outcome:
         """What these choices would do now. They may be stacked: ...×N."""
         waiting = self.present.first_checked_slot - self.slot
-        return simulate(self.present, place[..., None, :], batch[..., None, :], self.recent, waiting)
+        return simulate(
+            self.present, place[..., None, :], batch[..., None, :], self.recent, waiting
+        )
 
 
 Policy = Callable[[Observation], tuple[Any, Any]]

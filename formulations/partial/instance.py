@@ -25,7 +25,9 @@ class Accuracy:
 
     def __post_init__(self) -> None:
         target = q.Quantity(1e-300, 1 - 1e-12, "between 0 and 1, both left out")
-        for name, quantity in zip(vars(self), (q.POSITIVE, q.POSITIVE, target, ITERATIONS), strict=True):
+        for name, quantity in zip(
+            vars(self), (q.POSITIVE, q.POSITIVE, target, ITERATIONS), strict=True
+        ):
             object.__setattr__(self, name, q.read_array(name, getattr(self, name), quantity))
 
 

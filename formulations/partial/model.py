@@ -18,7 +18,9 @@ from .physics import Loads, balanced, cell_sums
 
 def build(data: PartialInstance, form: str | None = None) -> Any:
     if form not in (None, "minlp"):
-        raise InputError(f"the form '{form}' is for joint instances; a partial one has only 'minlp'")
+        raise InputError(
+            f"the form '{form}' is for joint instances; a partial one has only 'minlp'"
+        )
     fewest = data.iteration_choices[0]
     loads = Loads.of(data, fewest)
     unit = float(loads.shortest_round_s.max())
@@ -32,7 +34,9 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
     m.unit_s = pyo.Param(initialize=unit, doc="the unit of time [s]")
     m.devices = pyo.RangeSet(data.devices)
     m.cells = pyo.Set(initialize=np.unique(data.cell).tolist(), doc="the cells that have devices")
-    m.members = pyo.Set(m.cells, initialize=lambda m, j: (np.flatnonzero(data.cell == j) + 1).tolist())
+    m.members = pyo.Set(
+        m.cells, initialize=lambda m, j: (np.flatnonzero(data.cell == j) + 1).tolist()
+    )
     m.power = per_device(data.power_w * unit, "p [J per unit of time]")
     m.whole_upload = per_device(loads.upload_s / unit, "(8) D over the full-band rate")
     m.whole_model = per_device(loads.model_s / unit, "(8) ϕ over the full-band rate")

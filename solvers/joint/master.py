@@ -34,7 +34,9 @@ class Master:
         self.unit = _unit(problem, tables)
         self.lp = GrowingProgram(self.unit)
         self._first_priced = data.devices + 2 * data.slots
-        mixes = np.r_[np.ones(data.devices), np.repeat([data.cells_are_shared, problem.pooled], data.slots)]
+        mixes = np.r_[
+            np.ones(data.devices), np.repeat([data.cells_are_shared, problem.pooled], data.slots)
+        ]
         self.lp.add_rows(mixes, mixes)
         self.rows, self.weights = np.zeros(0, ROW), np.zeros((0, batches))
         self.kinds = np.zeros(0, np.int64)
@@ -52,7 +54,9 @@ class Master:
         shared = np.flatnonzero(self.rows["device"] == EVERYONE)
         entries = self.weights[shared[:, None], paths[self.rows["slot"][shared]]]
         row, column = np.nonzero(entries)
-        links, linked = self._links_of(np.flatnonzero(self.rows["device"] != EVERYONE), owners, paths)
+        links, linked = self._links_of(
+            np.flatnonzero(self.rows["device"] != EVERYONE), owners, paths
+        )
         self._add_columns(
             PATH,
             self.problem.path_costs(self.costs, owners, paths),
@@ -65,7 +69,9 @@ class Master:
     def add_seatings(self, seatings: list[Seating]) -> None:
         """A seating that caps a device brings the row 'that cap or a larger batch, not both'."""
         slots, caps = np.array([s.slot for s in seatings]), np.array([s.caps for s in seatings])
-        which, device = np.nonzero(~self._linked[slots[:, None], np.arange(caps.shape[1]), caps + 1])
+        which, device = np.nonzero(
+            ~self._linked[slots[:, None], np.arange(caps.shape[1]), caps + 1]
+        )
         if len(which):
             slot, device, step = np.unique([slots[which], device, caps[which, device] + 1], axis=1)
             self._linked[slot, device, step] = True
@@ -90,7 +96,9 @@ class Master:
         self.rows["lower"][rows], self.rows["upper"][rows] = np.where(lower > 0, lower, -inf), upper
         self.rows["centre"] = self.signed(self.rows["centre"])
         self.lp.limit_rows(self._first_priced + rows, self.rows["lower"][rows], upper)
-        fits = ((low[:, self.owners] <= self.paths) & (self.paths <= high[:, self.owners])).all(axis=0)
+        fits = ((low[:, self.owners] <= self.paths) & (self.paths <= high[:, self.owners])).all(
+            axis=0
+        )
         self.lp.limit_columns(self.columns(PATH), np.zeros(len(fits)), np.where(fits, inf, 0))
         self.lp.limit_columns(self.columns(SHORT), *short)
 
@@ -142,18 +150,25 @@ class Master:
     def _caps_in(self, rows: Ints, seatings: list[Seating]) -> tuple[Ints, Ints]:
         """The pairs of a one-device row and a seating that enters it."""
         row, seating = _matches(self.rows["slot"][rows], np.array([s.slot for s in seatings], int))
-        row, caps = rows[row], np.array([s.caps for s in seatings]).reshape(-1, self.problem.data.devices)
+        row, caps = (
+            rows[row],
+            np.array([s.caps for s in seatings]).reshape(-1, self.problem.data.devices),
+        )
         enters = caps[seating, self.rows["device"][row]] < self.rows["step"][row]
         return row[enters], seating[enters]
 
-    def _add_columns(self, kind: int, costs: Floats, rows: Ints, columns: Ints, values: Floats) -> None:
+    def _add_columns(
+        self, kind: int, costs: Floats, rows: Ints, columns: Ints, values: Floats
+    ) -> None:
         self.lp.add_columns(costs, rows, columns, values)
         self.kinds = np.r_[self.kinds, np.full(len(costs), kind)]
 
     def _add_rows(self, slot: Ints, weights: Floats, lower: Any, upper: Any, **more: Any) -> Ints:
         new, rows = np.zeros(len(slot), ROW), len(self.rows) + np.arange(len(slot))
         defaults = {"device": EVERYONE, "width": self.unit / weights.max(axis=1).clip(1)}
-        for name, values in (defaults | {"slot": slot, "lower": lower, "upper": upper} | more).items():
+        for name, values in (
+            defaults | {"slot": slot, "lower": lower, "upper": upper} | more
+        ).items():
             new[name] = values
         self.rows, self.weights = np.r_[self.rows, new], np.r_[self.weights, weights]
         if "device" in more:
@@ -177,7 +192,9 @@ class Master:
         weights, needs = rounding_cuts(problem.data)
         slot, need = np.repeat(np.arange(slots), len(needs)), np.tile(needs, slots)
         rows = self._add_rows(slot, np.tile(weights, (slots, 1)), need, inf, if_short=need)
-        self._add_columns(SHORT, np.full(slots, problem.slot_fine), self._first_priced + rows, slot, 1.0 * need)
+        self._add_columns(
+            SHORT, np.full(slots, problem.slot_fine), self._first_priced + rows, slot, 1.0 * need
+        )
 
     def _add_trainers(self) -> Ints:
         slots = np.arange(len(self.surcharges))

@@ -13,7 +13,9 @@ MOST_VALUES = 20_000_000
 
 
 @kernel
-def cheapest_paths(costs: Floats, following: Ints, fines: Floats, first: Ints) -> tuple[Ints, Floats]:
+def cheapest_paths(
+    costs: Floats, following: Ints, fines: Floats, first: Ints
+) -> tuple[Ints, Floats]:
     """The paths, as slots × devices, and their costs. `fines` prices a short window."""
     slots, devices, batches = costs.shape
     states = len(following)
@@ -30,7 +32,9 @@ def cheapest_paths(costs: Floats, following: Ints, fines: Floats, first: Ints) -
                 if width == 1:
                     least = np.inf
                     for k in range(batches):
-                        least = min(least, here[k, 0] + fines[s, k] + ahead[t + 1, following[s, k], 0])
+                        least = min(
+                            least, here[k, 0] + fines[s, k] + ahead[t + 1, following[s, k], 0]
+                        )
                     ahead[t, s, 0] = least
                     continue
                 best = ahead[t, s]

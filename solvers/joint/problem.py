@@ -1,6 +1,6 @@
 """A joint instance as the exact solver sees it: paths of batches, and seatings of slots."""
 
-from functools import cached_property
+from math import inf
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .windows import TooLargeError, Windows
 
 MOST_TABLE_ENTRIES = 60_000_000
 MOST_PATH_VALUES = 100_000_000
+STEPS_AT_ONCE = 50_000_000  # between two looks at the clock
 
 
 class Problem:
@@ -30,23 +31,17 @@ class Problem:
         t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
         local, sending = physics.local_energy(data, t, i), data.power_w * data.slot_s
         fit = physics.fit_energy(data, i, data.batch_sizes[-1])
-        self.dearest_feasible = float((np.maximum(local, sending) + fit + sending).sum()) * 1.001
-        self.penalty = 2 * self.dearest_feasible if data.penalty_j is None else data.penalty_j
+        dearest_feasible = float((np.maximum(local, sending) + fit + sending).sum()) * 1.001
+        self.penalty = 2 * dearest_feasible if data.penalty_j is None else data.penalty_j
+        self.infeasible_above = dearest_feasible if data.penalty_j is None else inf
         self.slot_fine = self.penalty * data.devices
         self.sizes = data.batch_sizes // data.batch_step
         self.floor = -(-physics.whole_floor(data.slot_samples) // data.batch_step)
-        self.unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
-        self.pooled = self.unslowed < data.devices and len(self.sizes) > 1 and data.model_bits > 0
+        unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
+        self.pooled = unslowed < data.devices and len(self.sizes) > 1 and data.model_bits > 0
         self.fines = self.penalty * self.windows.falls_short
-        self.tables = self.tables_for(np.zeros(data.slots, np.int64))
+        self.tables = Tables.uncrowded(data, self.penalty)
         self.rooms: list[SlotRoom] = []
-
-    def tables_for(self, trainers: Ints) -> Tables:
-        return Tables(self.data, self.penalty, trainers.clip(max(self.unslowed, 1), self.data.devices))
-
-    @cached_property
-    def alone(self) -> tuple[Floats, Ints]:
-        return self.tables.alone()
 
     def open_rooms(self, budget: Budget) -> bool:
         """False if the budget ran out first."""
@@ -56,18 +51,24 @@ class Problem:
             self.rooms.append(SlotRoom(self.tables, len(self.rooms)))
         return True
 
-    def cheapest(self, costs: Floats, devices: Ints | slice = slice(None)) -> tuple[Ints, Floats]:
-        first = self.windows.first[devices]
-        return cheapest_paths(np.ascontiguousarray(costs), self.windows.following, self.fines, first)
+    def cheapest(self, costs: Floats) -> tuple[Ints, Floats]:
+        return cheapest_paths(costs, self.windows.following, self.fines, self.windows.first)
 
     def path_costs(self, costs: Floats, devices: Ints, paths: Ints) -> Floats:
         paths, first = np.ascontiguousarray(paths), self.windows.first[devices]
         total = costs[np.arange(len(paths))[:, None], devices, paths].sum(axis=0)
         return total + window_fines(paths, self.windows.following, self.fines, first)
 
-    def replanned(self, paths: Ints, costs: Floats, softness: float, order: Ints) -> Ints:
+    def replanned(
+        self, paths: Ints, costs: Floats, softness: float, order: Ints, budget: Budget
+    ) -> Ints:
         paths, graph = paths.copy(), (self.windows.following, self.fines, self.windows.first)
-        replan(paths, costs, *graph, self.sizes, self.floor, self.slot_fine, softness, order)
+        for turns in np.array_split(
+            order, 1 + len(order) * len(paths) * self.fines.size // STEPS_AT_ONCE
+        ):
+            if budget.exhausted():
+                break
+            replan(paths, costs, *graph, self.sizes, self.floor, self.slot_fine, softness, turns)
         return paths
 
     def cost(self, schedule: Schedule) -> float:

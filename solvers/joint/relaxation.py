@@ -8,12 +8,14 @@ import numpy as np
 from ...formulations.joint.physics import fit_energy
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
-from .branches import Node
+from .branches import Mixture, Node
 from .master import EVERYONE, PATH, SEATING, SHORT, Master
 from .problem import Problem
 from .seating import Seating
+from .tables import Crowd, Tables
 
 SMOOTHING = 0.5
+LOOKS_A_SECOND = 5e7  # a low estimate, so that a proof ends before the time limit
 ROUNDING = 1e-12  # of the sum of all terms' sizes, taken off every bound
 
 
@@ -27,18 +29,17 @@ class Priced:
     surcharges: Floats  # slots × devices × caps
     without_seats: float  # a bound on all but the seatings
     estimate: float  # with the seatings found; a bound too if cells are not shared
+    for_a_short_slot: float  # what a bound gains if some slot, free so far, must be short
 
 
 class Relaxation:
     """Lets each device mix its paths and each slot its seatings, for one set of tables."""
 
-    def __init__(self, problem: Problem, trainers: Ints, earlier: "Relaxation | None") -> None:
-        self.problem, self.trainers = problem, trainers
-        self.tables = problem.tables_for(trainers) if trainers.any() else problem.tables
-        if problem.data.cells_are_shared:
-            self.costs = self.tables.training()
-        else:
-            self.costs = self.tables.alone()[0] if trainers.any() else problem.alone[0]
+    def __init__(self, problem: Problem, crowd: Crowd, earlier: "Relaxation | None") -> None:
+        self.problem, self.tables = problem, problem.tables
+        if crowd is not problem.tables.crowd:
+            self.tables = Tables(problem.data, problem.penalty, crowd)
+        self.costs = self.tables.training() if problem.rooms else self.tables.alone[0]
         self.master = Master(problem, self.tables, self.costs)
         self.rounds = 0
         for room in problem.rooms:
@@ -51,10 +52,12 @@ class Relaxation:
 
     def enter(self, node: Node) -> None:
         data, batches = self.problem.data, np.arange(len(self.problem.sizes))
-        self.node, (low, high) = node, node.batch_ranges(*self.costs.shape)
+        low, high = node.batch_ranges(*self.costs.shape)
         allowed = (low[..., None] <= batches) & (batches <= high[..., None])
         self._allowed_costs = np.where(allowed, self.costs, inf)
-        self._short = np.array([node.short.get(t, (0, 1)) for t in range(data.slots)], float).T.clip(0, 1)
+        self._short = np.array(
+            [node.short.get(t, (0, 1)) for t in range(data.slots)], float
+        ).T.clip(0, 1)
         self.master.limit(low, high, node.counts, self._short)
         self.best = self._price(self.master.rows["centre"].copy())
         self.settled = False
@@ -72,7 +75,9 @@ class Relaxation:
         self.settled = not master.strained.any() and master.value - self.best.estimate <= tolerance
         if self.settled:
             return True
-        if (master.kinds >= PATH).sum() > 4 * (keep := len(master.mix_prices) + len(master.rows)) + 200:
+        if (master.kinds >= PATH).sum() > 4 * (
+            keep := len(master.mix_prices) + len(master.rows)
+        ) + 200:
             master.forget(2 * keep)
         strained, centre, before = master.strained, master.rows["centre"].copy(), self.best.estimate
         for weight in (SMOOTHING, 0.0):
@@ -89,7 +94,7 @@ class Relaxation:
         self.settled = not added and not strained.any()
         return True
 
-    def proven_bound(self, tolerance: float, nodes: int, budget: Budget) -> float:
+    def proven_bound(self, tolerance: float, effort: float, budget: Budget) -> float:
         """The bound at the best prices. Better seatings that turn up go into the LP."""
         best, rooms = self.best, self.problem.rooms
         if not rooms or best.estimate == inf:
@@ -98,17 +103,35 @@ class Relaxation:
         for room in rooms:
             if budget.exhausted():
                 return -inf
-            total += room.bound(best.surcharges[room.slot], tolerance / len(rooms), nodes)
+            affordable = budget.remaining * LOOKS_A_SECOND / (len(rooms) - room.slot)
+            total += room.bound(
+                best.surcharges[room.slot], tolerance / len(rooms), min(effort, affordable)
+            )
         self.best = self._price(self.master.rows["centre"].copy())
         if self.best.estimate < best.estimate - 0.1 * tolerance:
             self.master.add_seatings(self.best.seatings)
             self.settled = False
         return total - ROUNDING * abs(total - best.without_seats)
 
-    def mixture(self) -> tuple[Floats, Floats]:
-        """After settling: each path's weight, and how short each slot is."""
-        point = np.r_[self.master.point, np.zeros(len(self.master.kinds) - len(self.master.point))]
-        return point[self.master.columns(PATH)], point[self.master.columns(SHORT)]
+    def mixture(self) -> Mixture:
+        master = self.master
+        point = np.r_[master.point, np.zeros(len(master.kinds) - len(master.point))]
+        weights = point[master.columns(PATH)]
+        used = np.flatnonzero(weights > 0)
+        used = used[np.argsort(weights[used])]
+        heaviest = np.zeros(self.problem.data.devices, np.int64)
+        heaviest[master.owners[used]] = used  # the last one written stays
+        shares, t = np.zeros(self.costs.shape), np.arange(len(self.costs))[:, None]
+        np.add.at(shares, (t, master.owners[used], master.paths[:, used]), weights[used])
+        lightest_first = (master.seatings[n] for n in np.argsort(point[master.columns(SEATING)]))
+        places = {seating.slot: seating.place for seating in lightest_first}
+        return Mixture(
+            master.paths[:, heaviest],
+            weights[heaviest],
+            shares[..., ::-1].cumsum(axis=2)[..., ::-1],
+            point[master.columns(SHORT)],
+            np.array([places[slot] for slot in sorted(places)]),
+        )
 
     def _price(self, prices: Floats) -> Priced:
         problem, master = self.problem, self.master
@@ -118,16 +141,18 @@ class Relaxation:
         limits = np.where(prices > 0, rows["lower"], np.where(prices < 0, rows["upper"], 0))
         short = problem.slot_fine - np.bincount(rows["slot"], prices * rows["if_short"], len(paths))
         terms = [totals, prices * limits, np.minimum(*(short * self._short))]
-        if self.node.some_short:
-            terms.append(np.array([short.clip(0).min()]))
-        for (room, surcharge), price in zip(master.surcharges, prices[master.trainer_rows], strict=True):
+        for (room, surcharge), price in zip(
+            master.surcharges, prices[master.trainer_rows], strict=True
+        ):
             terms.append(np.array([(surcharge + price * room).min()]))
         every = np.concatenate(terms)
         bound = float(every.sum() - ROUNDING * np.abs(every).sum()) if totals.max() < inf else inf
         surcharges = own - own[..., -1:] if problem.rooms else own
         seatings = [room.seat(surcharges[room.slot]) for room in problem.rooms]
         seats = sum(s.cost + surcharges[s.slot, everyone, s.caps].sum() for s in seatings)
-        return Priced(prices, paths, seatings, surcharges, bound, bound + seats)
+        return Priced(
+            prices, paths, seatings, surcharges, bound, bound + seats, float(short.clip(0).min())
+        )
 
     def _rewards(self, prices: Floats) -> tuple[Floats, Floats]:
         """What the rows pay for each batch: to any device of a slot, and to single devices."""
@@ -177,9 +202,21 @@ class Relaxation:
         usable = self.problem.path_costs(self.costs, old.owners, old.paths) < inf
         self.master.add_paths(old.owners[usable], old.paths[:, usable])
         if old.seatings:
-            self.master.add_seatings([self.problem.rooms[s.slot].seating(s.place) for s in old.seatings])
+            self.master.add_seatings(
+                [
+                    Seating(s.slot, s.place, *self.tables.seated(s.slot, s.place))
+                    for s in old.seatings
+                ]
+            )
         keys = ["slot", "device", "step", "if_short"]
-        known = {(*key, *weights): n for n, (key, weights) in enumerate(zip(old.rows[keys].tolist(), old.weights.tolist(), strict=True))}
-        for n, (key, weights) in enumerate(zip(self.master.rows[keys].tolist(), self.master.weights.tolist(), strict=True)):
+        known = {
+            (*key, *weights): n
+            for n, (key, weights) in enumerate(
+                zip(old.rows[keys].tolist(), old.weights.tolist(), strict=True)
+            )
+        }
+        for n, (key, weights) in enumerate(
+            zip(self.master.rows[keys].tolist(), self.master.weights.tolist(), strict=True)
+        ):
             if (match := known.get((*key, *weights))) is not None:
                 self.master.rows["centre"][n] = old.rows["centre"][match]

@@ -4,23 +4,35 @@ import numpy as np
 
 from ...formulations.joint.instance import Schedule
 from ...formulations.quantities import Floats, Ints
+from ..budget import Budget
+from .branches import Mixture
 from .problem import Problem
 from .tables import Tables
 
 
-def schedule_for(problem: Problem, paths: Ints, order: Ints) -> Schedule:
+def whole_schedule(problem: Problem, tables: Tables, mixture: Mixture) -> Schedule:
+    """With whole paths, every seating in the mixture fits them, and all cost the same."""
+    return _schedule(problem, mixture.paths, mixture.places if problem.rooms else tables.alone[1])
+
+
+def schedule_for(problem: Problem, paths: Ints, order: Ints, budget: Budget) -> Schedule:
     """Seat the tasks for these batches, then let the devices in `order` choose theirs again."""
-    tables = problem.tables
+    tables, trainers = problem.tables, problem.tables.crowd.least
     for _ in range(3):
         if problem.pooled:
-            tables = problem.tables_for(np.maximum((paths > 0).sum(axis=1), tables.trainers))
+            trainers = np.maximum((paths > 0).sum(axis=1), trainers)
+            tables = problem.tables.with_trainers(trainers)
         costs, place = _seated(problem, tables, paths)
-        clashing = np.flatnonzero(np.isinf(np.take_along_axis(costs, paths[..., None], 2)).any(axis=0))
-        turns = np.r_[clashing, order]
-        paths = problem.replanned(paths, costs, 0.9, turns)
-        paths = problem.replanned(paths, costs, 0.0, turns)
-        if not problem.pooled or ((paths > 0).sum(axis=1) <= tables.trainers).all():
+        clashing = np.isinf(np.take_along_axis(costs, paths[..., None], 2)).any(axis=(0, 2))
+        turns = np.r_[np.flatnonzero(clashing), order]
+        for softness in (0.9, 0.0):
+            paths = problem.replanned(paths, costs, softness, turns, budget)
+        if not problem.pooled or ((paths > 0).sum(axis=1) <= trainers).all():
             break
+    return _schedule(problem, paths, place)
+
+
+def _schedule(problem: Problem, paths: Ints, place: Ints) -> Schedule:
     if place.ndim == 3:
         place = np.take_along_axis(place, paths[..., None], 2)[..., 0]
     return Schedule(place, problem.data.batch_sizes[paths])
@@ -29,14 +41,14 @@ def schedule_for(problem: Problem, paths: Ints, order: Ints) -> Schedule:
 def _seated(problem: Problem, tables: Tables, paths: Ints) -> tuple[Floats, Ints]:
     """The cost of each batch, and the place: one for each batch unless cells are shared."""
     if not problem.rooms:
-        return problem.alone if tables is problem.tables else tables.alone()
+        return tables.alone
     batches = np.arange(len(problem.sizes))
-    # A lost batch is made up by another device at about its own cost, or else windows fall short.
-    training = problem.tables.training()
-    lost = np.take_along_axis(training, paths[..., None], 2) + problem.penalty
-    places, caps = [], []
-    for room in problem.rooms:
-        place = room.seat((batches < paths[room.slot, :, None]) * lost[room.slot]).place
-        places.append(place)
-        caps.append(room.seating(place, tables).caps)
-    return tables.training(np.array(caps)), np.array(places)
+    # Another device can make up a lost batch, but its own windows may then fall short.
+    lost = problem.penalty + problem.tables.fit_energy[np.arange(paths.shape[1]), paths]
+    seatings = [
+        room.seat((batches < paths[t, :, None]) * lost[t, :, None], tables=tables)
+        for t, room in enumerate(problem.rooms)
+    ]
+    return tables.training(np.array([s.caps for s in seatings])), np.array(
+        [s.place for s in seatings]
+    )

@@ -8,14 +8,15 @@ from math import inf
 import numpy as np
 
 from ...formulations.joint.instance import Schedule
-from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
-from .branches import Node
+from .branches import Mixture, Node, halves_of
 from .problem import Problem
 from .relaxation import Relaxation
-from .rounding import schedule_for
+from .rounding import schedule_for, whole_schedule
+from .tables import Crowd
 
-WHOLE = 1e-6
+# The work that the proof of one slot's seating may take, in costs looked at.
+FIRST_LOOK, USUAL_EFFORT, MOST_EFFORT = 1e6, 2e7, 5e9
 DEBUG = False
 
 
@@ -29,9 +30,9 @@ class Search:
         self._closed = inf  # the least bound of the nodes that were given up
         self._current = 0.0  # the bound of the node in hand
         self._open: list[tuple[float, int, Node]] = []
-        self._order = itertools.count(0, -1)
+        self._order = itertools.count(0, -1)  # of equal bounds, the newest first
         self._relaxation: Relaxation | None = None
-        self._seat_nodes = 200
+        self._effort, self._next_dive = USUAL_EFFORT, 0
 
     @property
     def bound(self) -> float:
@@ -42,9 +43,16 @@ class Search:
         return self.bound >= self._cutoff
 
     @property
+    def has_open_nodes(self) -> bool:
+        return bool(self._open)
+
+    @property
     def _cutoff(self) -> float:
-        cutoff = self.cost * (1 - 0.99 * self.budget.gap)
-        return cutoff if self.problem.data.penalty_j is not None else min(cutoff, self.problem.dearest_feasible)
+        return min(self.cost * (1 - 0.99 * self.budget.gap), self.problem.infeasible_above)
+
+    @property
+    def _tolerance(self) -> float:
+        return max(0.1 * self.budget.gap, 1e-8) * min(self.cost, 2 * self._current or inf)
 
     def offer(self, schedule: Schedule) -> None:
         if (cost := self.problem.cost(schedule)) < self.cost:
@@ -52,146 +60,119 @@ class Search:
             self._report()
 
     def start(self) -> None:
-        """A first schedule and a first bound, in which devices ignore each other."""
+        """A first schedule and a first bound, at guessed prices."""
         problem, data = self.problem, self.problem.data
-        paths, totals = problem.cheapest(problem.alone[0])
-        self._current = float(totals.sum()) * (1 - 1e-12)
-        if problem.open_rooms(self.budget):
-            for room in problem.rooms:
-                room.seat(np.zeros((data.devices, len(problem.sizes))), sweeps=2)
-            self.offer(schedule_for(problem, paths, np.arange(data.devices)))
-        root = Node(np.zeros(data.slots, np.int64))
-        if problem.pooled and problem.floor:  # a full slot needs many trainers, who are slower
-            trainers = np.full(data.slots, -(-problem.floor // problem.sizes[-1]))
-            self._push(self._current, replace(root, some_short=True))
-            root = Node(trainers, short=dict.fromkeys(range(data.slots), (0, 0)))
+        self._current = float(problem.tables.alone[0].min(axis=2).sum()) * (1 - 1e-12)
+        root = Node(problem.tables.crowd)
+        if self.budget.exhausted() or not problem.open_rooms(self.budget):
+            return self._push(self._current, root)
+        relaxation = self._enter(root)
+        self._prove(relaxation, FIRST_LOOK)
+        if not self.budget.exhausted():
+            self.offer(
+                schedule_for(problem, relaxation.best.paths, np.arange(data.devices), self.budget)
+            )
+        if problem.pooled and problem.floor:
+            # A full slot needs many trainers, whose uploads are slower. The root is then left
+            # with the schedules that have a short slot.
+            least = root.crowd.least.clip(-(-problem.floor // problem.sizes[-1]), data.devices)
+            never_short = dict.fromkeys(range(data.slots), (0, 0))
+            self._push(self._current, Node(Crowd(least, least), short=never_short))
+            self._current = max(self._current, self._proven + relaxation.best.for_a_short_slot)
         self._push(self._current, root)
 
-    def run(self, most_nodes: float = inf) -> None:
-        while self._open and not self.finished and self.nodes < most_nodes:
+    def run(self, until_nodes: float = inf) -> None:
+        while self._open and not self.finished and self.nodes < until_nodes:
             if self.budget.exhausted():
                 return
             self._current, _, node = heapq.heappop(self._open)
-            self._explore(node)
+            children = self._explore(node)
+            if self._current >= self._cutoff or not children:
+                self._closed = min(self._closed, self._current)
+            else:
+                for child in children:
+                    self._push(self._current, child)
             self._current = inf
             self._report()
 
-    def _report(self) -> None:
-        if DEBUG: print(f"{self.budget.elapsed:.2f} nodes {self.nodes} rounds {self._relaxation and self._relaxation.rounds} {self.cost:.5f} {self.bound:.5f}")
-        self.budget.report(self.cost, self.bound)
+    def _explore(self, node: Node) -> list[Node]:
+        """The nodes that take this one's place."""
+        self.nodes += 1
+        relaxation = self._enter(node)
+        if not self._settle(relaxation):
+            return [node] if self.budget.exhausted() else []
+        self._round(relaxation)
+        if self._current >= self._cutoff:
+            return []
+        mixture, missing = relaxation.mixture(), self._cutoff - self._current
+        unproven = relaxation.best.estimate - self._current
+        if self.problem.pooled and not (node.counts or node.batches or node.recounted):
+            typical = np.maximum(mixture.trainers, node.crowd.least)
+            if (typical != node.crowd.typical).any():
+                return [replace(node, crowd=Crowd(node.crowd.least, typical), recounted=True)]
+        halves = halves_of(node, mixture, self.problem.pooled)
+        if self.nodes >= self._next_dive and unproven < 0.8 * missing:
+            self._next_dive = 4 * self.nodes + 8
+            self._dive(node, mixture)
+        needs_proof = unproven > max(0.5 * missing if halves else 0, 2 * self._tolerance)
+        if needs_proof and self._effort < MOST_EFFORT:
+            self._effort *= 3
+            return [node]
+        return halves
+
+    def _settle(self, relaxation: Relaxation) -> bool:
+        """Raise the node's bound. True if the LP settled with the bound still below the cutoff."""
+        while True:
+            promising = relaxation.best.estimate >= self._cutoff + self._tolerance
+            if not self.problem.rooms or relaxation.settled or promising:
+                self._prove(relaxation, self._effort)
+                if self._current >= self._cutoff or relaxation.settled:
+                    return self._current < self._cutoff
+                if promising and relaxation.best.estimate >= self._cutoff + self._tolerance:
+                    self._effort = min(3 * self._effort, MOST_EFFORT)
+            if self.budget.exhausted() or not relaxation.improve(self._tolerance, self.budget):
+                return False
+
+    def _prove(self, relaxation: Relaxation, effort: float) -> None:
+        self._proven = relaxation.proven_bound(self._tolerance, effort, self.budget)
+        self._current = max(self._current, self._proven)
+        self._report()
+
+    def _round(self, relaxation: Relaxation) -> None:
+        mixture = relaxation.mixture()
+        if not mixture.mixed.size:
+            self.offer(whole_schedule(self.problem, relaxation.tables, mixture))
+        if mixture.mixed.size or self.cost > relaxation.master.value + self._tolerance:
+            order = np.argsort(mixture.sureness)[: 2 * len(mixture.mixed) + 4]
+            self.offer(schedule_for(self.problem, mixture.paths, order, self.budget))
+
+    def _dive(self, node: Node, mixture: Mixture) -> None:
+        """Fix the surest of the mixed devices and solve again, until none is mixed."""
+        node = node.cautious(mixture) if self.problem.pooled else node.with_surest(mixture)
+        while self._current < self._cutoff:
+            relaxation = self._enter(node)
+            while not relaxation.settled:
+                if self.budget.exhausted() or relaxation.best.estimate >= self.cost:
+                    return
+                if not relaxation.improve(self._tolerance, self.budget):
+                    return
+            self._round(relaxation)
+            if not (mixture := relaxation.mixture()).mixed.size:
+                return
+            node = node.with_surest(mixture)
+
+    def _enter(self, node: Node) -> Relaxation:
+        if self._relaxation is None or self._relaxation.tables.crowd is not node.crowd:
+            self._relaxation = Relaxation(self.problem, node.crowd, self._relaxation)
+        self._relaxation.enter(node)
+        return self._relaxation
 
     def _push(self, bound: float, node: Node) -> None:
         heapq.heappush(self._open, (bound, next(self._order), node))
 
-    def _enter(self, node: Node) -> Relaxation:
-        old = self._relaxation
-        if old is None or (old.trainers != node.trainers).any():
-            self._relaxation = Relaxation(self.problem, node.trainers, old)
-        assert self._relaxation is not None
-        self._relaxation.enter(node)
-        return self._relaxation
-
-    def _tolerance(self) -> float:
-        return max(0.1 * self.budget.gap, 1e-8) * min(self.cost, 2 * self._current or inf)
-
-    def _explore(self, node: Node) -> None:
-        self.nodes += 1
-        relaxation = self._enter(node)
-        if not self._bound(relaxation):
-            if self._current >= self._cutoff or not self.budget.exhausted():
-                self._closed = min(self._closed, self._current)
-            else:
-                self._push(self._current, node)
-            return
-        weights, short = relaxation.mixture()
-        halves = self._halves(relaxation, weights, short)
-        self._round(relaxation, weights)
-        if self._current < self._cutoff and halves and self.nodes & (self.nodes - 1) == 0 and self.nodes not in (2,4,8):
-            self._dive(node)
-        if self._current >= self._cutoff or not halves:
-            self._closed = min(self._closed, self._current)
-            return
-        for half in halves:
-            self._push(self._current, half)
-
-    def _bound(self, relaxation: Relaxation) -> bool:
-        """Raise the node's bound. True if the LP settled with the bound still below the cutoff."""
-        while not self.budget.exhausted():
-            tolerance = self._tolerance()
-            if not self.problem.rooms or relaxation.settled or relaxation.best.estimate >= self._cutoff + tolerance:
-                proven = relaxation.proven_bound(tolerance, self._seat_nodes, self.budget)
-                self._current = max(self._current, proven)
-                self._report()
-                if self._current >= self._cutoff:
-                    return False
-                if proven < relaxation.best.estimate - 2 * tolerance and (self.nodes > 1 or relaxation.best.estimate >= self._cutoff):
-                    self._seat_nodes = min(2 * self._seat_nodes, 20000)
-                if relaxation.settled:
-                    return True
-            if not relaxation.improve(tolerance, self.budget):
-                break
-        return False
-
-    def _heaviest(self, relaxation: Relaxation, weights: Floats) -> tuple[Ints, Floats]:
-        """Each device's heaviest path in the mixture, and its weight."""
-        order = np.argsort(weights)
-        heaviest = np.zeros(self.problem.data.devices, np.int64)
-        heaviest[relaxation.master.owners[order]] = order
-        return relaxation.master.paths[:, heaviest], weights[heaviest]
-
-    def _round(self, relaxation: Relaxation, weights: Floats) -> None:
-        paths, sure = self._heaviest(relaxation, weights)
-        order = np.argsort(sure)
-        self.offer(schedule_for(self.problem, paths, order[: 2 * (sure < 1 - WHOLE).sum() + 4]))
-
-    def _dive(self, node: Node) -> None:
-        """Fix the surest of the mixed devices and solve again, until none is mixed."""
-        relaxation = self._relaxation
-        assert relaxation is not None
-        while self._current < self._cutoff:
-            weights = relaxation.mixture()[0]
-            paths, sure = self._heaviest(relaxation, weights)
-            mixed = np.flatnonzero(sure < 1 - WHOLE)
-            self._round(relaxation, weights)
-            if DEBUG: print('dive',len(mixed),relaxation.master.value,relaxation.rounds,self.budget.elapsed)
-            if not mixed.size:
-                return
-            surest = mixed[np.argsort(-sure[mixed])][: 1 + len(mixed) // 5]
-            node = replace(node, paths=node.paths | {int(i): paths[:, i] for i in surest})
-            relaxation.enter(node)
-            while not relaxation.settled:
-                if self.budget.exhausted() or relaxation.best.estimate >= self.cost:
-                    return
-                if not relaxation.improve(self._tolerance(), self.budget):
-                    return
-
-    def _halves(self, relaxation: Relaxation, weights: Floats, short: Floats) -> list[Node]:
-        """Branch on what moves the bound most: a short slot, then a count, then one batch."""
-        node, master, sizes = relaxation.node, relaxation.master, self.problem.sizes
-        if _fraction(short).max() > WHOLE:
-            return node.split("short", int(_fraction(short).argmax()), 0)
-        used = np.flatnonzero(weights > WHOLE / 100)
-        shares = np.zeros(relaxation.costs.shape)
-        t = np.arange(len(shares))[:, None]
-        np.add.at(shares, (t, master.owners[used], master.paths[:, used]), weights[used])
-        at_least = shares[..., ::-1].cumsum(axis=2)[..., ::-1]
-        counts = at_least.sum(axis=1)
-        if _fraction(counts).max() > 0.01:
-            score = _fraction(counts) * np.where(np.arange(len(sizes)) == 1, 2, 1)
-            slot, step = np.unravel_index(score.argmax(), counts.shape)
-            return node.split("counts", (int(slot), int(step)), int(counts[slot, step]))
-        if _fraction(at_least).max() > WHOLE:
-            slot, device, step = np.unravel_index(_fraction(at_least).argmax(), at_least.shape)
-            return node.split("batches", (int(slot), int(device)), int(step) - 1)
-        if self.problem.pooled:  # whole, but some uploads were timed for too few trainers
-            trainers = counts[:, 1].round().astype(np.int64)
-            unmodelled = trainers - relaxation.tables.trainers
-            if unmodelled[slot := unmodelled.argmax()] > 0:
-                fewer, enough = node.split("counts", (int(slot), 1), int(trainers[slot]) - 1)
-                raised = np.where(np.arange(len(trainers)) == slot, trainers, node.trainers)
-                return [fewer, replace(enough, trainers=raised)]
-        return []
-
-
-def _fraction(values: Floats) -> Floats:
-    return np.abs(values - values.round())
+    def _report(self) -> None:
+        if DEBUG:
+            print(
+                f"{self.budget.elapsed:.2f} nodes {self.nodes} rounds {self._relaxation and self._relaxation.rounds} {self.cost:.5f} {self.bound:.5f} est {self._relaxation and self._relaxation.best.estimate}"
+            )
+        self.budget.report(self.cost, self.bound)

@@ -13,6 +13,7 @@ from ..compiled import kernel
 
 ROOT_STEPS, NODE_STEPS = 250, 25
 MOST_WAITING = 256
+ASSIGN_LOOKS = 4  # effort is counted in costs looked at; an assignment takes so many for a link
 
 
 class Room(NamedTuple):
@@ -46,7 +47,10 @@ def assign(room: Room, costs: Floats, local: Floats, levels: Ints, seats: Ints) 
                 choice = room.links_by_device[e]
                 j = room.cell[choice]
                 length = offset + costs[shift[j] + choice] + rent[j]
-                if length < min(distance[j] - 1e-13 * abs(length), shortest) and room.most[levels[j]]:
+                if (
+                    length < min(distance[j] - 1e-13 * abs(length), shortest)
+                    and room.most[levels[j]]
+                ):
                     if distance[j] == np.inf:
                         reached[count], count = j, count + 1
                     elif done and (reached[:done] == j).any():
@@ -203,7 +207,11 @@ def _raise_bound(
             moments[0, j] += weight * (best - moments[0, j])
             moments[1, j] += weight * (best * best - moments[1, j])
             for level in range(room.first_level[j], room.first_level[j + 1]):
-                if open_[level] and level != best and value + values[level] - values[best] >= cutoff:
+                if (
+                    open_[level]
+                    and level != best
+                    and value + values[level] - values[best] >= cutoff
+                ):
                     open_[level], closed = False, min(closed, value + values[level] - values[best])
         size = 0.0
         for i in range(len(pay)):
@@ -224,9 +232,9 @@ def prove(
     pay: Floats,
     best_levels: Ints,
     tolerance: float,
-    most_nodes: int,
+    effort: float,
 ) -> float:
-    """A lower bound, within `tolerance` of the best seating unless the nodes run out.
+    """A lower bound, within `tolerance` of the best seating unless the effort runs out.
 
     Improves `best_levels`, and leaves a good start for next time in `pay`.
     """
@@ -235,12 +243,17 @@ def prove(
     levels, moments = best_levels.copy(), np.zeros((2, cells))
     pay[:] = np.minimum(pay, local)
     # Each waiting node has its parent's bound, its open levels, and the pay to start from.
-    bounds, opens = np.full(MOST_WAITING, -np.inf), np.ones((MOST_WAITING, len(room.most)), np.bool_)
+    bounds, opens = (
+        np.full(MOST_WAITING, -np.inf),
+        np.ones((MOST_WAITING, len(room.most)), np.bool_),
+    )
     pays, waiting = np.empty((MOST_WAITING, len(pay))), 1
     pays[0] = pay
-    for node in range(most_nodes):
-        if not 0 < waiting < MOST_WAITING:
-            break
+    sharers = np.diff(room.first_link)
+    level_work, node = np.repeat(sharers, np.diff(room.first_level)), -1
+    assign_work = ASSIGN_LOOKS * (len(room.device) + len(local))
+    while 0 < waiting < MOST_WAITING and (effort > 0 or node < 0):
+        node += 1
         waiting -= 1
         # Depth first, but the lowest bound now and then, so that a cut-off search has gained.
         roomy = node % 4 == 0 and waiting < MOST_WAITING // 2
@@ -248,7 +261,9 @@ def prove(
         bound, open_, own_pay = bounds[n], opens[n].copy(), pays[n].copy()
         bounds[n], opens[n], pays[n] = bounds[waiting], opens[waiting], pays[waiting]
         if bound < best - tolerance:
-            steps = NODE_STEPS if node else ROOT_STEPS
+            step_work = level_work[open_].sum() + len(local)
+            steps = NODE_STEPS if node else int(min(max(effort / step_work, 2), ROOT_STEPS))
+            effort -= steps * step_work
             raised, dropped = _raise_bound(
                 room, costs, local, own_pay, open_, best, best - tolerance, steps, levels, moments
             )
@@ -265,9 +280,12 @@ def prove(
             levels[j] = choices[np.argmin(np.abs(choices - moments[0, j]))]
             if len(choices) > 1 and moments[1, j] - moments[0, j] ** 2 > spread:
                 split, spread = j, moments[1, j] - moments[0, j] ** 2
-        value = climb(room, costs, local, levels, 0 if node else 3)
-        if value < best:
-            best, best_levels[:] = climb(room, costs, local, levels, 2), levels
+        sweep_work = 3 * cells * assign_work
+        sweeps = 2 if sweep_work < max(effort, steps * step_work) else 0
+        if climb(room, costs, local, levels, 0 if node else sweeps) < best:
+            best, best_levels[:] = climb(room, costs, local, levels, sweeps), levels
+            effort -= sweeps * sweep_work
+        effort -= assign_work
         if split < 0:  # one level for each cell: the assignment has settled it
             continue
         first, last = room.first_level[split], room.first_level[split + 1]

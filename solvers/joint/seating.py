@@ -6,7 +6,7 @@ import numpy as np
 
 from ...formulations.joint import physics
 from ...formulations.quantities import Floats, Ints
-from .seat_search import Room, assign, climb, prove
+from .seat_search import Room, assign, prove
 from .tables import Tables
 
 MOST_ENTRIES = 12_000_000  # of links × levels, over all slots
@@ -33,18 +33,31 @@ class SlotRoom:
         first_link, first_level = np.r_[0, sharers.cumsum()], np.r_[0, counts.cumsum()]
         owner = np.repeat(np.arange(data.cells), counts)
         rank = np.arange(len(owner)) - first_level[owner]
-        fewest, most = starts[rank], np.minimum(np.r_[starts[1:] - 1, data.devices][rank], sharers[owner])
+        fewest, most = (
+            starts[rank],
+            np.minimum(np.r_[starts[1:] - 1, data.devices][rank], sharers[owner]),
+        )
         shift = np.r_[0, sharers[owner].cumsum()[:-1]] - first_link[owner]
         by_device = np.argsort(device, kind="stable")
         first_by_device = np.searchsorted(device[by_device], np.arange(data.devices + 1))
         self.room = Room(
-            device.copy(), cell.copy(), first_link, by_device, first_by_device, first_level, fewest, most, shift
+            device.copy(),
+            cell.copy(),
+            first_link,
+            by_device,
+            first_by_device,
+            first_level,
+            fewest,
+            most,
+            shift,
         )
         level = np.repeat(np.arange(len(owner)), sharers[owner])
         link = np.arange(len(level)) - shift[level]
-        self._devices = device[link]
+        self._devices, self._places = device[link], np.r_[cell + 1, 0]
         # A level that spans several loads is costed at the smallest, so bounds stay valid.
-        self._costs, self._busy = tables.remote(slot, self._devices, cell[link], fewest[level].clip(1))
+        self._costs, self._busy = tables.remote(
+            slot, self._devices, cell[link], fewest[level].clip(1)
+        )
         self.use(tables)
         self._pay = tables.local_cost[slot].copy()
         np.minimum.at(self._pay, self._devices, self._costs)
@@ -53,54 +66,46 @@ class SlotRoom:
 
     def use(self, tables: Tables) -> None:
         """Take the caps from other tables of the same instance."""
-        self.tables = tables
-        self._cap_index = tables.remote_cap(self.slot, self._devices, self._busy)
-        self._cap_index += self._devices * len(tables.data.batch_sizes)
-        self._proof = None
+        self.tables, self._caps, self._proof = tables, self._cap_indices(tables), None
 
-    def seat(self, surcharge: Floats, sweeps: int = 0) -> Seating:
+    def seat(self, surcharge: Floats, tables: Tables | None = None) -> Seating:
         """A good seating, from the levels that did well before."""
-        costs, local = self._priced(surcharge)
-        if sweeps:
-            self._keep(levels := self._levels[0].copy())
-            climb(self.room, costs, local, levels, sweeps)
+        costs, local = self._priced(surcharge, tables)
         seats = np.empty((len(self._levels), len(local)), np.int64)
-        values = [assign(self.room, costs, local, *pair) for pair in zip(self._levels, seats, strict=True)]
+        values = [
+            assign(self.room, costs, local, *pair) for pair in zip(self._levels, seats, strict=True)
+        ]
         best = int(np.argmin(values))
         self._levels.insert(0, self._levels.pop(best))
-        return self.seating(np.r_[self.room.cell + 1, 0][seats[best]])
+        place = self._places[seats[best]]
+        return Seating(self.slot, place, *(tables or self.tables).seated(self.slot, place))
 
-    def bound(self, surcharge: Floats, tolerance: float, nodes: int) -> float:
+    def bound(self, surcharge: Floats, tolerance: float, effort: float) -> float:
         """No seating costs less at these prices. A better one that turns up is kept for `seat`."""
         found = self.seat(surcharge)
         if self._proof is not None:  # it still holds, less the most that prices have fallen
             old, bound = self._proof
-            bound += self._least_change(surcharge - old)
-            if bound >= found.cost + surcharge[np.arange(len(found.caps)), found.caps].sum() - tolerance:
+            bound += (surcharge - old).min(axis=1).sum()
+            if (
+                bound
+                >= found.cost + surcharge[np.arange(len(found.caps)), found.caps].sum() - tolerance
+            ):
                 return bound
         levels = self._levels[0].copy()
-        bound = prove(self.room, *self._priced(surcharge), self._pay, levels, tolerance, nodes)
+        bound = prove(self.room, *self._priced(surcharge), self._pay, levels, tolerance, effort)
         self._keep(levels)
         self._proof = surcharge.copy(), bound
         return bound
 
-    def seating(self, place: Ints, tables: Tables | None = None) -> Seating:
-        """The cost and caps of these places."""
-        tables, away = tables or self.tables, np.flatnonzero(place)
-        cell = place[away] - 1
-        load = np.bincount(cell)[cell]
-        cost, busy = tables.remote(self.slot, away, cell, load)
-        caps = tables.local_cap[self.slot].copy()
-        caps[away] = tables.remote_cap(self.slot, away, busy)
-        total = cost.sum() + self.tables.local_cost[self.slot][place == 0].sum()
-        return Seating(self.slot, place, float(total), caps)
+    def _cap_indices(self, tables: Tables) -> Ints:
+        caps = tables.remote_cap(self.slot, self._devices, self._busy)
+        return caps + self._devices * len(tables.data.batch_sizes)
 
-    def _least_change(self, change: Floats) -> float:
-        return float(change.min(axis=1).sum())
-
-    def _priced(self, surcharge: Floats) -> tuple[Floats, Floats]:
-        at_home = surcharge[np.arange(len(surcharge)), self.tables.local_cap[self.slot]]
-        return self._costs + surcharge.ravel()[self._cap_index], self.tables.local_cost[self.slot] + at_home
+    def _priced(self, surcharge: Floats, tables: Tables | None = None) -> tuple[Floats, Floats]:
+        tables = tables or self.tables
+        caps = self._caps if tables is self.tables else self._cap_indices(tables)
+        at_home = surcharge[np.arange(len(surcharge)), tables.local_cap[self.slot]]
+        return self._costs + surcharge.ravel()[caps], tables.local_cost[self.slot] + at_home
 
     def _keep(self, levels: Ints) -> None:
         others = [kept for kept in self._levels if (kept != levels).any()]

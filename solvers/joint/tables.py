@@ -1,5 +1,7 @@
 """What each batch costs each device in each slot, worked out once from the physics."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,25 +11,54 @@ from ...formulations.joint.instance import JointInstance
 from ...formulations.quantities import Floats, Ints
 
 
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Numbers of trainers in each slot, which matter where they share a pool."""
+
+    least: Ints  # no upload is quicker than with so many
+    typical: Ints  # energy is reckoned for so many, and `surcharges` corrects it
+    feared: Ints | None = None  # a dive times uploads for so many, so that its schedule holds
+
+
 class Tables:
-    """Uploads are timed as if `trainers[t]` devices train, which is optimistic if more do.
+    """A cap is the index of the largest batch that still ends within the slot."""
 
-    A cap is the index of the largest batch that still ends within the slot.
-    """
-
-    def __init__(self, data: JointInstance, penalty: float, trainers: Ints) -> None:
-        self.data, self.penalty, self.trainers = data, penalty, trainers
+    def __init__(self, data: JointInstance, penalty: float, crowd: Crowd) -> None:
+        self.data, self.penalty, self.crowd = data, penalty, crowd
         t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
-        self.upload = physics.upload_time(data, t, i, trainers[:, None])
+        timed = crowd.least if crowd.feared is None else crowd.feared
+        self.upload = physics.upload_time(data, t, i, timed[:, None])
+        self._upload_energy = data.power_w * physics.upload_time(data, t, i, crowd.typical[:, None])
         self._fit = physics.fit_time(data, i[:, None], data.batch_sizes[1:])
         busy = physics.local_time(data, t, i)
         self.local_cost = physics.local_energy(data, t, i) + self.fine(t, i, busy)
         self.local_cap = self._largest_batch(True, busy)
         self._remote_cap = self._largest_batch(False, np.zeros_like(busy))
-        self._fit_energy = physics.fit_energy(data, i[:, None], data.batch_sizes)
+        self.fit_energy = physics.fit_energy(data, i[:, None], data.batch_sizes)
+
+    @classmethod
+    def uncrowded(cls, data: JointInstance, penalty: float) -> "Tables":
+        """With every upload as quick as it can be."""
+        unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
+        quickest = np.full(data.slots, max(unslowed, 1))
+        return cls(data, penalty, Crowd(quickest, quickest))
+
+    def with_trainers(self, trainers: Ints) -> "Tables":
+        if self.data.macro_pool_hz is None:
+            return self
+        return Tables(self.data, self.penalty, Crowd(trainers, trainers))
 
     def fine(self, t: Any, i: Any, finish: Floats) -> Floats:
-        return self.penalty * ~physics.within(finish, self.data.deadline_s[t, i])
+        return np.where(physics.within(finish, self.data.deadline_s[t, i]), 0.0, self.penalty)
+
+    def seated(self, t: int, place: Ints) -> tuple[float, Ints]:
+        """The cost of a slot's tasks at these places, and the caps that they leave."""
+        away = np.flatnonzero(place)
+        cell = place[away] - 1
+        cost, busy = self.remote(t, away, cell, np.bincount(cell)[cell])
+        caps = self.local_cap[t].copy()
+        caps[away] = self.remote_cap(t, away, busy)
+        return float(cost.sum() + self.local_cost[t][place == 0].sum()), caps
 
     def remote(self, t: Any, i: Any, j: Any, load: Any) -> tuple[Floats, Floats]:
         """A task's cost in a cell, and its time to send."""
@@ -39,12 +70,23 @@ class Tables:
         sent = physics.total_time(False, busy, 0.0, self.upload[t, i])
         return self._remote_cap[t, i] * physics.within(sent, self.data.slot_s)
 
+    def load_limits(self, t: Any, i: Ints, j: Ints, at_home: Floats) -> Ints:
+        """The largest load at which a cell beats the cost at home, and on time if it can be."""
+        punctual = self.remote(t, i, j, 1)[0] < self.penalty
+        worth, limits = np.where(punctual, at_home.clip(None, self.penalty), at_home), 0 * i
+        for stride in 2 ** np.arange(self.data.devices.bit_length())[::-1]:
+            limits += stride * (self.remote(t, i, j, limits + stride)[0] < worth)
+        return limits
+
     def training(self, caps: Ints | None = None) -> Floats:
         """Slots × devices × batches, infinite above the caps: by default, those of any place."""
         batches = np.arange(len(self.data.batch_sizes))
-        costs = self._fit_energy + (self.data.power_w * self.upload)[..., None] * (batches > 0)
-        return np.where(batches <= (self._remote_cap if caps is None else caps)[..., None], costs, np.inf)
+        costs = self.fit_energy + self._upload_energy[..., None] * (batches > 0)
+        return np.where(
+            batches <= (self._remote_cap if caps is None else caps)[..., None], costs, np.inf
+        )
 
+    @cached_property
     def alone(self) -> tuple[Floats, Ints]:
         """The whole cost of each batch at its best place, and that place, with every cell empty."""
         t, i, j = np.nonzero(self.data.cell_gain)
@@ -52,7 +94,10 @@ class Tables:
         batches = np.arange(len(self.data.batch_sizes))
         costs = np.where(batches <= self.local_cap[..., None], self.local_cost[..., None], np.inf)
         places = np.zeros(costs.shape, np.int32)
-        for columns, usable in (slice(0, 1), cost), (slice(1, None), np.where(self.remote_cap(t, i, busy), cost, np.inf)):
+        for columns, usable in (
+            (slice(0, 1), cost),
+            (slice(1, None), np.where(self.remote_cap(t, i, busy), cost, np.inf)),
+        ):
             best = np.full(self.data.macro_gain.shape, np.inf)
             np.minimum.at(best, (t, i), usable)
             cell, chosen = np.zeros(best.shape, np.int32), usable == best[t, i]
@@ -65,9 +110,12 @@ class Tables:
     def surcharges(self, t: int) -> tuple[Ints, Floats]:
         """Numbers of trainers, and for each the least extra upload energy that so many pay."""
         data, i = self.data, np.arange(self.data.devices)
-        fewest = max(int(self.trainers[t]), 1)
-        counts = np.unique(np.r_[fewest : fewest + 24, np.geomspace(fewest, data.devices, 16).round()].clip(None, data.devices)).astype(int)
-        extra = data.power_w * (physics.upload_time(data, t, i, counts[:, None]) - self.upload[t])
+        fewest, typical = self.crowd.least[t], self.crowd.typical[t]
+        counts = np.r_[fewest : typical + 24, np.geomspace(typical, data.devices, 16).round()]
+        counts = np.unique(counts.clip(None, data.devices)).astype(np.int64)
+        extra = (
+            data.power_w * physics.upload_time(data, t, i, counts[:, None]) - self._upload_energy[t]
+        )
         least = np.sort(extra, axis=1).cumsum(axis=1)[np.arange(len(counts)), counts - 1]
         # An entry stands for every number up to the next one, so it gets the room of the largest.
         return np.r_[counts[1:] - 1, data.devices], least

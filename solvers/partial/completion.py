@@ -85,7 +85,12 @@ def complete(devices: Floats, cell: Ints, cells: Floats, rules: Floats, shares: 
         elif price < 3 * row[at.JOULES]:
             worth = price > row[at.JOULES] * least_cpu**2
             wish = max(sqrt(price / (3 * row[at.JOULES])), least_cpu) if worth else 0.0
-        terms[i, _PRICE], terms[i, _PACE], terms[i, _MOST], terms[i, _WISH] = price, pace, most, wish
+        terms[i, _PRICE], terms[i, _PACE], terms[i, _MOST], terms[i, _WISH] = (
+            price,
+            pace,
+            most,
+            wish,
+        )
         shortest = max(shortest, local * max(1 - most, pace / (local + pace)))
         longest = max(longest, pace * most, local / least_cpu)
         model_time = max(model_time, row[at.MODEL] / band[i])

@@ -8,8 +8,10 @@ from ..budget import Budget
 from ..method import Answer, Settings
 from ..result import finite
 from . import infeasibility
+from .problem import Problem, Restriction
+from .relaxation import Relaxation
 from .rules import fastest_equal_shares
-from .search import Restriction, Search
+from .search import Search
 
 
 def run(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
@@ -17,7 +19,7 @@ def run(data: PartialInstance, budget: Budget, seed: int, settings: Settings) ->
     search.run()
     details = {"nodes": search.nodes, "pricing_rounds": search.rounds}
     if search.bound == inf:
-        return Answer(reason=infeasibility.explain(data, budget), details=details)
+        return Answer(reason=infeasibility.explain(data), details=details)
     return Answer(search.allocation or fastest_equal_shares(data), search.bound, details=details)
 
 
@@ -42,5 +44,15 @@ def _restricted(data: PartialInstance, only: Restriction, budget: Budget) -> Ans
     return Answer(search.allocation or best_try, details=details)
 
 
-# Compile, or load from the cache, now: `seconds` must not count it.
-Search(generate("partial", devices=2, cells=1, cell_hz=1e8), Restriction(), Budget()).run()
+def _compile() -> None:
+    """Compile, or load from the cache, now: `seconds` must not count it."""
+    problem = Problem(generate("partial", devices=2), 1, Restriction())
+    region = problem.narrowed(problem.whole(), inf)
+    assert region is not None
+    relaxation = Relaxation(problem, region, 1.0, 1.0)
+    relaxation.price()
+    relaxation.halves()
+    problem.complete(relaxation.mean[:, 0], relaxation.mean[:, 0])
+
+
+_compile()

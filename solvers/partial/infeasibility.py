@@ -4,10 +4,9 @@ import numpy as np
 
 from ...formulations.partial.instance import PartialInstance
 from ...formulations.partial.physics import Loads
-from ..budget import Budget
 
 
-def explain(data: PartialInstance, budget: Budget) -> str:
+def explain(data: PartialInstance) -> str:
     """The round limit is the only constraint that keeping all data at home can break."""
     loads = Loads.of(data, data.iteration_choices[0])
     limit = f"round_limit_s (21a) is {data.round_limit_s:.4g} s"

@@ -8,9 +8,17 @@ UPLOAD, SERVE, LOCAL, MODEL, JOULES, POWER, LEAST_CPU, BAND_CAP, SERVER_CAP = ra
 # A row of `cells`.
 BACKHAUL, CELL_POWER = range(2)
 # `rules`. The last four are 0 or 1.
-WEIGHT, ROUND_LIMIT, UPLOAD_LIMIT, BAND_TOTAL, SERVER_TOTAL, IS_P1, IS_P3, SERVER_FIXED, OFFLOADS = (
-    range(9)
-)
+(
+    WEIGHT,
+    ROUND_LIMIT,
+    UPLOAD_LIMIT,
+    BAND_TOTAL,
+    SERVER_TOTAL,
+    IS_P1,
+    IS_P3,
+    SERVER_FIXED,
+    OFFLOADS,
+) = range(9)
 # Rows of `box`, which holds a low and a high end for the three longest times.
 ROUND, LONGEST_MODEL, LONGEST_BACKHAUL = range(3)
 # A plan: one way for a device to run its round.

@@ -79,7 +79,9 @@ def _add_range(front: Floats, p: int, ranged: Floats, r: int, sign: float, targe
 
 
 @kernel
-def _add_plans(front: Floats, pool: Floats, weights: Floats, margins: Floats, target: float) -> None:
+def _add_plans(
+    front: Floats, pool: Floats, weights: Floats, margins: Floats, target: float
+) -> None:
     mean, total = np.zeros(5), 0.0
     for k in range(len(weights)):
         usage, scale = _usage(pool[k]), weights[k] / margins[k]

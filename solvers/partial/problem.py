@@ -92,7 +92,9 @@ class Problem:
         if self.data.problem == "p3":
             return balanced(self.data, *shares[1:], self.iterations)
         offload, band, cpu, server = shares
-        return Allocation(offload, band, cpu, server, self.iterations if self.data.accuracy else None)
+        return Allocation(
+            offload, band, cpu, server, self.iterations if self.data.accuracy else None
+        )
 
     @cached_property
     def _twins(self) -> list[Ints]:
@@ -108,7 +110,9 @@ class Problem:
     def whole(self) -> Region:
         model, limit = self.devices[:, at.MODEL], self.rules[at.ROUND_LIMIT]
         fastest_model = max(model.sum(), (model / self.devices[:, at.BAND_CAP]).max())
-        box = np.array([[0, limit], [fastest_model, limit], [self.cells[:, at.BACKHAUL].sum(), np.inf]])
+        box = np.array(
+            [[0, limit], [fastest_model, limit], [self.cells[:, at.BACKHAUL].sum(), np.inf]]
+        )
         return Region(box, np.tile([0, self.rules[at.OFFLOADS]], (len(model), 1)))
 
     def dearest(self) -> float:

@@ -48,7 +48,9 @@ class Relaxation:
         """Mix the plans found so far, which moves the prices."""
         if self.settled:
             shortfall = self.mixture_cost - self.bound
-            self.distance = max(min(shortfall, 0.8 * self.distance), 0.2 * max(self.distance, shortfall))
+            self.distance = max(
+                min(shortfall, 0.8 * self.distance), 0.2 * max(self.distance, shortfall)
+            )
         self.mixture_cost, self.settled = improve_prices(
             *self.problem.arrays[1:], *self._state, self.distance, self.mean
         )
@@ -84,13 +86,17 @@ class Relaxation:
         twins = self.problem.twins_of(i)
         twins = twins[(region.offloads[twins, 0] < cut) & (cut < region.offloads[twins, 1])]
         above = (weights[twins] * (self.pool[twins, :, at.OFFLOAD] > cut)).sum()
-        return region.split("offloads", twins[min(int(above), len(twins) - 1)] if twins.size else i, cut)
+        return region.split(
+            "offloads", twins[min(int(above), len(twins) - 1)] if twins.size else i, cut
+        )
 
     def _gains_from_mixing(self, weights: Floats) -> Floats:
         devices, cell, _, rules = self.problem.arrays
         low, high = self.region.offloads.T
         at_mean, at_best = (
-            priced_costs(devices, cell, rules, self.region.box, self.prices, offload.clip(low, high))
+            priced_costs(
+                devices, cell, rules, self.region.box, self.prices, offload.clip(low, high)
+            )
             for offload in (self.mean[:, at.OFFLOAD], self.plans[:, at.OFFLOAD])
         )
         roots = np.sqrt(self.pool[:, :, at.OFFLOAD])
@@ -115,6 +121,8 @@ class Relaxation:
         typical = np.maximum(np.minimum(2 * box[:, 0], box[:, 1]), 1e-3 * box[at.ROUND, 0])
         own = np.tile(scale / count * np.array([0.5, 0.05]) / typical[:2], count)
         has_backhaul = problem.cells[:, at.BACKHAUL].any()
-        shared = np.array([0.02 * has_backhaul, 0.3 / cells, 0.05 * has_backhaul / cells / typical[2]])
+        shared = np.array(
+            [0.02 * has_backhaul, 0.3 / cells, 0.05 * has_backhaul / cells / typical[2]]
+        )
         limit = 0.02 / problem.rules[at.ROUND_LIMIT]
         return np.concatenate([own, np.tile(scale * shared, cells), [0.1 * scale, limit * scale]])

@@ -7,30 +7,14 @@ import numpy as np
 from ...formulations.partial.evaluator import simulate
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads, balanced, cell_sums, equal_shares
-from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..method import Answer, Settings
+from .shares import best_of, ending_at, proportional, row_of, time_range
 
 
 def fastest_equal_shares(data: PartialInstance, offloads: bool = True) -> Allocation:
     band, server = equal_shares(data)
     return balanced(data, band, np.ones(data.devices), server * offloads, data.iteration_choices[0])
-
-
-def best_of(data: PartialInstance, candidates: list[Allocation]) -> Allocation:
-    """The cheapest feasible candidate, or else the one nearest to feasible."""
-
-    def rank(candidate: Allocation) -> tuple[float, float]:
-        outcome = simulate(data, candidate)
-        return float(outcome.infeasibility), float(outcome.cost)
-
-    return min(candidates, key=rank)
-
-
-def proportional(data: PartialInstance, band: Floats, server: Floats) -> tuple[Floats, Floats]:
-    """All of the band and of each cell's CPU, in proportion to these positive weights."""
-    totals = cell_sums(data.cell, data.cells, server)
-    return band / band.sum(axis=-1, keepdims=True), server / totals[..., data.cell - 1]
 
 
 def local(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
@@ -50,40 +34,41 @@ def offload_all(data: PartialInstance, budget: Budget, seed: int, settings: Sett
     return Answer(best_of(data, tries))
 
 
-def equal_shares_rule(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
-    """Equal ζ and χ, ξ in the middle of its range, and ϑ from (26)."""
+def equal_shares_rule(
+    data: PartialInstance, budget: Budget, seed: int, settings: Settings
+) -> Answer:
+    return Answer(best_of(data, middle_equal_shares(data)))
+
+
+def middle_equal_shares(data: PartialInstance) -> list[Allocation]:
+    """For each E: equal ζ and χ, ξ in the middle of its range, and ϑ from (26)."""
     band, server = equal_shares(data)
     cpu = (1 + data.device_min_hz / data.device_hz) / 2
-    tries = [balanced(data, band, cpu, server, e) for e in data.iteration_choices]
-    return Answer(best_of(data, tries))
+    return [balanced(data, band, cpu, server, e) for e in data.iteration_choices]
 
 
 def random(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
-    """ζ and χ uniform on their simplices, ξ and E uniform in their ranges, and ϑ from (26)."""
+    """ζ and χ in proportion to uniform weights, ξ and E uniform, and ϑ from (26)."""
     rng = np.random.default_rng(seed)
-    band, server = proportional(data, *rng.exponential(size=(2, data.devices)))
+    band, server = proportional(data, *1 - rng.random((2, data.devices)))
     cpu = rng.uniform(data.device_min_hz / data.device_hz, 1)
     return Answer(balanced(data, band, cpu, server, int(rng.choice(data.iteration_choices))))
 
 
 def greedy(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
-    """Aim all devices at one round time, with one CPU speed in each cell. Keep the best time."""
+    """Aim all devices at one round time, and keep the best of many times."""
     return Answer(best_of(data, [_aimed_at_one_time(data, e) for e in data.iteration_choices]))
 
 
 def _aimed_at_one_time(data: PartialInstance, iterations: int) -> Allocation:
-    loads, cell = Loads.of(data, iterations), data.cell - 1
-    longest = max(data.round_limit_s - loads.model_s.sum(), loads.shortest_round_s.max())
-    time = np.geomspace(loads.shortest_round_s.max(), longest, 200)[:, None]
-    band, server = proportional(data, np.sqrt(data.power_w * loads.upload_s), loads.server_s)
-    for _ in range(4):
-        offload = (time / (loads.upload_s / band + loads.server_s / server)).clip(0, 1)
-        cpu = ((1 - offload) * loads.local_s / time).clip(loads.least_cpu.clip(1e-9), 1)
-        level = (cell_sums(data.cell, data.cells, cpu) / np.bincount(cell, None, data.cells).clip(1))[:, cell]
-        need = (loads.local_s - level * time).clip(1e-3 * time) * loads.server_s / loads.local_s
-        server = proportional(data, band, need / (time - offload * loads.upload_s / band).clip(1e-3 * time))[1]
-    offload = (time / (loads.upload_s / band + loads.server_s / server)).clip(0, 1)
-    cpu = ((1 - offload) * loads.local_s / time).clip(loads.least_cpu.clip(1e-9), 1)
-    outcome = simulate(data, balanced(data, np.broadcast_to(band, cpu.shape), cpu, server, iterations))
-    best = np.lexsort((outcome.cost, outcome.infeasibility))[0]
-    return balanced(data, band, cpu[best], server[best], iterations)
+    """The band goes by the root of the upload energy, and each server evens out CPU speeds."""
+    loads = Loads.of(data, iterations)
+    time = np.geomspace(*time_range(data, iterations), 200)[:, None]
+    cell_load = cell_sums(data.cell, data.cells, loads.server_s)[data.cell - 1]
+    kept = (cell_load - time).clip(0) * equal_shares(data)[1]  # in seconds of the server
+    sent = (loads.server_s - kept).clip(1e-3 * loads.server_s)
+    band, server = proportional(
+        data, np.sqrt(data.power_w * loads.upload_s * sent / loads.server_s), sent
+    )
+    outcome = simulate(data, tries := ending_at(data, time, band, server, iterations))
+    return row_of(tries, np.lexsort((outcome.cost, outcome.infeasibility))[0])

@@ -1,0 +1,99 @@
+"""The generational loop that every genetic algorithm here runs on DEAP."""
+
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from deap import algorithms, base, tools
+from numpy.typing import NDArray
+
+from ..formulations.quantities import Floats
+from .budget import Budget
+from .settings import GaSettings
+
+Genes = NDArray[Any]
+
+
+class Fitness(base.Fitness):
+    """Declared here and not by DEAP's `creator`, whose globals break pickling."""
+
+    weights = (-1.0,)
+
+
+class Individual:
+    """`parts` holds the terms of its cost, for a crossover that wants to see them."""
+
+    __slots__ = ("fitness", "genes", "is_guess", "parts")
+
+    def __init__(self, genes: Genes, parts: Any = None, is_guess: bool = False) -> None:
+        self.genes, self.parts, self.is_guess, self.fitness = genes, parts, is_guess, Fitness()
+
+    def clone(self) -> "Individual":
+        twin = Individual(self.genes.copy(), self.parts, self.is_guess)
+        twin.fitness.wvalues = self.fitness.wvalues
+        return twin
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[np.random.Generator]:
+    """DEAP draws from the global `random`: seed it, and give the caller's state back."""
+    state = random.getstate()
+    random.seed(seed)
+    try:
+        yield np.random.default_rng(seed)
+    finally:
+        random.setstate(state)
+
+
+def evolve(
+    first: Genes,
+    costs_of: Callable[[Genes], Floats],
+    mate: Callable[[Individual, Individual], None],
+    mutate: Callable[[Genes], None],
+    settings: GaSettings,
+    budget: Budget,
+    review: Callable[[Individual, Floats], bool] | None = None,
+) -> tuple[Genes, int]:
+    """The best genes, and the number of evaluations. `costs_of` takes a stack of genes, and
+    gives a row of terms for each. The operators work in place. `review` sees a child beside
+    its new terms, before they replace the old, and says whether it changed both."""
+    toolbox = base.Toolbox()
+    toolbox.register("clone", Individual.clone)
+    toolbox.register("mate", lambda a, b: mate(a, b) or (a, b))
+    toolbox.register("mutate", lambda a: mutate(a.genes) or (a,))
+
+    def evaluate(changed: list[Individual], reviewing: bool = False) -> int:
+        """Leaves `is_guess` on those whose terms a review has changed."""
+        if changed:
+            parts = costs_of(np.array([each.genes for each in changed]))
+            for each, own in zip(changed, parts, strict=True):
+                each.is_guess = bool(reviewing and review and review(each, own))
+            for each, own, cost in zip(changed, parts, parts.sum(axis=1).tolist(), strict=True):
+                each.parts, each.fitness.wvalues = own, (-cost,)
+        return len(changed)
+
+    population = [Individual(genes) for genes in first]
+    evaluations, stale = evaluate(population), 0
+    best = max(population, key=_merit)
+    for _ in range(settings.generations):
+        if stale >= settings.patience or budget.exhausted():
+            break
+        parents = tools.selTournament(population, len(population) - 1, settings.tournament)
+        children = algorithms.varAnd(parents, toolbox, settings.crossover, settings.mutation)
+        evaluations += evaluate([each for each in children if not each.fitness.valid], True)
+        leader, before = max(children, key=_merit), _merit(best)
+        if leader.is_guess and _merit(leader) > before:  # the best must have a true cost
+            evaluations += evaluate([leader])
+        population, best = [*children, best], max(best, leader, key=_merit)
+        stale = 0 if _merit(best) > before + 1e-7 * abs(before) else stale + 1
+    return best.genes, evaluations
+
+
+def _merit(individual: Individual) -> float:
+    return individual.fitness.wvalues[0]
+
+
+def swap_where(mask: NDArray[np.bool_], a: Genes, b: Genes) -> None:
+    a[mask], b[mask] = b[mask], a[mask]

@@ -1,0 +1,54 @@
+"""Ways to turn free numbers into an allocation that keeps the simple constraints."""
+
+import numpy as np
+
+from ...formulations.partial.evaluator import simulate
+from ...formulations.partial.instance import Allocation, PartialInstance
+from ...formulations.partial.physics import Loads, balanced, cell_sums
+from ...formulations.quantities import Floats, Ints
+
+
+def proportional(data: PartialInstance, band: Floats, server: Floats) -> tuple[Floats, Floats]:
+    """All of the band and of each cell's CPU, in proportion to these positive weights."""
+    totals = cell_sums(data.cell, data.cells, server)
+    return band / band.sum(axis=-1, keepdims=True), server / totals[..., data.cell - 1]
+
+
+def ending_at(
+    data: PartialInstance, time: Floats, band: Floats, server: Floats, iterations: int | Ints
+) -> Allocation:
+    """Each device offloads all that it can by `time`, and slows its CPU to end just then."""
+    loads = Loads.of(data, iterations)
+    upload = loads.upload_s / band
+    offload = np.minimum(time / (upload + loads.server_s / server), data.upload_limit_s / upload)
+    slowest = loads.least_cpu.clip(1e-9)
+    cpu = ((1 - offload) * loads.local_s / time).clip(slowest, 1)
+    # Where the upload limit binds, a smaller server share makes (26) give that ϑ.
+    serving = ((1 - offload) * loads.local_s / cpu - offload * upload).clip(1e-300)
+    server = np.minimum(server, offload * loads.server_s / serving)
+    return balanced(data, np.broadcast_to(band, cpu.shape), cpu, server, iterations)
+
+
+def time_range(data: PartialInstance, iterations: int) -> tuple[float, float]:
+    """The shortest and the longest round that could be feasible."""
+    loads = Loads.of(data, iterations)
+    shortest = float(loads.shortest_round_s.max())
+    return shortest, max(data.round_limit_s - float(loads.model_s.sum()), shortest)
+
+
+def row_of(stack: Allocation, row: int) -> Allocation:
+    iterations = stack.local_iterations
+    iterations = iterations if np.ndim(iterations) == 0 else int(iterations[row])
+    return Allocation(
+        stack.offload[row], stack.band[row], stack.cpu[row], stack.server[row], iterations
+    )
+
+
+def best_of(data: PartialInstance, candidates: list[Allocation]) -> Allocation:
+    """The cheapest feasible candidate, or else the one nearest to feasible."""
+
+    def rank(candidate: Allocation) -> tuple[float, float]:
+        outcome = simulate(data, candidate)
+        return float(outcome.infeasibility), float(outcome.cost)
+
+    return min(candidates, key=rank)
