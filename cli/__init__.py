@@ -1,0 +1,1 @@
+"""The `offgap` command: arguments and printing, nothing else."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -57,7 +57,7 @@ class Instance:
         """The same instance with every constraint hard."""
         return self
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A checked copy with some keys changed."""
         return build_from(type(self), self._values() | changes)
 
@@ -99,6 +99,15 @@ class Instance:
 
     def _values(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    def _reshaped(self, axis: str, change: Callable[[Any], Any]) -> Self:
+        """An unchecked copy without meta, in which arrays that start with this axis change."""
+        twin = object.__new__(type(self))
+        for f in fields(self):
+            value = getattr(self, f.name)
+            twin._set(f.name, change(value) if f.metadata.get("axes", "")[:1] == axis else value)
+        twin._set("meta", {})
+        return twin
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

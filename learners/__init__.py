@@ -1,0 +1,18 @@
+"""Methods that train, and environments to train others in. Torch loads only when one runs."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .agent import Agent, load_agent
+    from .environments import env_policy, make_env
+    from .training import train
+
+__all__ = ["Agent", "env_policy", "load_agent", "make_env", "train"]
+_HOMES = {"Agent": "agent", "load_agent": "agent", "train": "training"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'environments')}"), name)

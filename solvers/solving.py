@@ -42,9 +42,9 @@ def solve(
     """
     if not isinstance(instance, Instance):
         raise InputError(f"{instance!r:.40} is not an instance; make one with load or generate")
-    if method == "exact" and settings.keys() & {"form", "solver"}:
-        method = "pyomo"  # only the explicit model has forms and solvers
     chosen, seed = as_method(method), check_seed(seed)
+    if chosen is METHODS["exact"] and settings.keys() & {"form", "solver"}:
+        chosen = METHODS["pyomo"]  # only the explicit model has forms and solvers
     problem = instance.strict() if strict else instance
     run = chosen.prepare(problem, settings)
     budget = Budget(gap, time_limit, progress)

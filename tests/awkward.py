@@ -4,10 +4,8 @@ import numpy as np
 from offgap.formulations import generate
 from offgap.formulations.partial.physics import Loads
 
-PARTIAL_SCALED = (
-    "data_bits cycles_per_bit power_w gain capacitance device_hz cell_hz cell_power_w "
-    "backhaul_gain bandwidth_hz noise_w model_bits upload_limit_s"
-).split()
+PARTIAL_SCALED = """data_bits cycles_per_bit power_w gain capacitance device_hz cell_hz cell_power_w
+backhaul_gain bandwidth_hz noise_w model_bits upload_limit_s""".split()
 
 
 def awkward_partial(seed, devices=None, problem=None):
@@ -74,3 +72,8 @@ def awkward_joint(seed, devices=None, slots=None, sizes=None):
             cell_gain=instance.cell_gain * (np.arange(devices) > 0)[:, None]
         )
     return instance
+
+
+def random_schedule(instance, rng):
+    place = (instance.reachable * (1 + rng.random(instance.reachable.shape))).argmax(axis=2)
+    return {"place": place, "batch": rng.choice(instance.batch_sizes, place.shape)}

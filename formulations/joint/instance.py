@@ -1,7 +1,6 @@
 """The data of a joint problem, and a schedule for it."""
 
-import copy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
@@ -114,18 +113,7 @@ class JointInstance(Instance):
 
     def excerpt(self, start: int, stop: int) -> Self:
         """These slots alone, in memory of their own so that they reveal no other slot."""
-        part = copy.copy(self)
-        vars(part).pop("fingerprint", None)
-        for f in fields(self):
-            if f.metadata.get("axes", "").startswith("T"):
-                part._set(f.name, q.frozen(getattr(self, f.name)[start:stop]))
-        part._set("meta", {})
-        return part
-
-    def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        return twin
+        return self._reshaped("T", lambda values: q.frozen(values[start:stop]))
 
 
 def check_shape(sizes: dict[str, int]) -> None:

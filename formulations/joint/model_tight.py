@@ -15,6 +15,7 @@ import pyomo.environ as pyo
 from . import model_base as base
 from . import physics
 from .instance import JointInstance
+from .sample_cuts import rounding_cuts
 
 
 class Way(NamedTuple):
@@ -59,6 +60,14 @@ def build(data: JointInstance) -> Any:
 
     step = data.batch_step
     base.add_sample_floors(m, data, lambda floor: -(-floor // step) * step)
+    weights, needs = rounding_cuts(data)
+
+    @m.Constraint(m.floors, range(1, len(needs)), doc="(19d) rounded: enough devices train")
+    def slot_floor_rounded(m: Any, t: int, cut: int) -> Any:
+        worth = dict(zip(m.sizes, weights[cut, 1:].tolist(), strict=True))
+        total = sum(worth[size] * m.picks[t, i, size] for i in m.devices for size in m.sizes)
+        return total >= float(needs[cut]) * (1 - base.broken(m, "slot_short", t))
+
     base.add_objective(m, data)
     return m
 

@@ -35,6 +35,8 @@ class Outcome:
     time: Floats
     energy: Floats
     excess: dict[str, Floats]
+    device_time: Floats  # ...×N: each device's own round
+    device_energy: Floats  # ...×N: its upload and local energy
 
     @property
     def infeasibility(self) -> Floats:
@@ -51,8 +53,9 @@ def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
         remote = upload + np.where(offload > 0, offload * loads.server_s / server, 0)  # (18)
         local = (1 - offload) * loads.local_s / cpu  # (16)
         model = loads.model_s / band  # (12)
-        time = np.maximum(remote, local).max(axis=-1)
-        energy = (data.power_w * upload + loads.local_j * (1 - offload) * cpu**2).sum(axis=-1)
+        own_time = np.maximum(remote, local)
+        own_energy = data.power_w * upload + loads.local_j * (1 - offload) * cpu**2  # (11), (17)
+        time, energy = own_time.max(axis=-1), own_energy.sum(axis=-1)
         excess = {
             "round limit (21a)": (time + model.max(axis=-1)) / data.round_limit_s - 1,
             "upload limit (21b)": upload.max(axis=-1) / data.upload_limit_s - 1,
@@ -76,7 +79,8 @@ def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
     endless = stalls | ~np.isfinite(cost)
     excess = {name: np.nan_to_num(value, nan=0.0, posinf=1e30) for name, value in excess.items()}
     excess["the round never ends"] = np.where(endless, np.inf, 0.0)
-    return Outcome(np.where(endless, np.inf, cost), np.where(endless, np.inf, time), energy, excess)
+    cost, time = np.where(endless, np.inf, cost), np.where(endless, np.inf, time)
+    return Outcome(cost, time, energy, excess, own_time, own_energy)
 
 
 def score(data: PartialInstance, shares: Allocation) -> PartialScore:

@@ -1,12 +1,13 @@
 """Random partial instances, with Rayleigh fading."""
 
+import copy
 from typing import Any, ClassVar
 
 import numpy as np
 
 from .. import geometry
 from ..errors import InputError
-from ..generator import METRES, Generator, Streams, count_option
+from ..generator import METRES, Generator, Streams, count_option, random_streams
 from ..quantities import MAX_ENTRIES, POSITIVE, Floats, Quantity
 from .instance import PartialInstance
 
@@ -65,6 +66,26 @@ class PartialGenerator(Generator):
         if isinstance(values.get("accuracy"), dict):
             values |= {"local_iterations": None, "rounds": None}
         return derived | values, {"cell_xy_m": cells, "device_xy_m": devices}
+
+    def draw_stack(self, seed: int, purpose: str, most: int, scale: float = 1) -> PartialInstance:
+        """Up to `most` instances with the same cells, as one. `scale` changes their size.
+
+        Devices are independent, so one draw of many serves, unless settings name each device.
+        """
+        named = any(
+            isinstance(self.given.get(k), list)
+            for k, spec in self.keys.items()
+            if spec.get("axes") == "N"
+        )
+        if named or self.users is not None:
+            single: Any = self.draw(seed, purpose)
+            return single.stacked(single.devices)
+        devices = max(round(self._count("devices") * scale), 1)
+        total = devices * max(min(most, 20_000 // devices), 1)
+        many = copy.copy(self)
+        many.settings = self.settings | {"devices": total}
+        values = many.draw_values(random_streams(seed, purpose))[0]
+        return PartialInstance(**values).stacked(devices)
 
     def _scatter(self, cells: Floats, streams: Streams) -> Floats:
         rng, count = streams("devices"), self.option("devices", streams)

@@ -1,7 +1,7 @@
 """The data of a partial problem, and an allocation for it."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -99,6 +99,12 @@ class PartialInstance(Instance):
             return range(1, self.accuracy.max_iterations + 1)
         assert self.local_iterations is not None
         return range(self.local_iterations, self.local_iterations + 1)
+
+    def stacked(self, devices: int, copies: int = 1) -> Self:
+        """Its devices dealt into instances of this size, which the physics works on at once."""
+        return self._reshaped(
+            "N", lambda values: values.reshape(-1, devices).repeat(copies, axis=0)
+        )
 
     def rounds_for(self, iterations: Any) -> Any:
         """R, which falls with E where `accuracy` is set."""

@@ -1,0 +1,1 @@
+"""Learners and environments for the partial family."""

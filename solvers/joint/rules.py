@@ -47,7 +47,7 @@ def rota_schedule(data: JointInstance) -> Schedule:
 def _rota(data: JointInstance, slot: int | Ints) -> Ints:
     """The same number of devices train in each slot, in turn: enough for both floors."""
     need = max(data.window_samples, data.slot_samples / data.devices)
-    size = data.batch_sizes[_batch_for(data, need)]
+    size = data.batch_sizes[batch_for(data, need)]
     turns = np.ceil(physics.whole_floor(data.window_samples) / max(size, 1))
     count = np.ceil(
         max(
@@ -58,7 +58,7 @@ def _rota(data: JointInstance, slot: int | Ints) -> Ints:
     return size * ((np.arange(data.devices) - slot * count) % data.devices < count)
 
 
-def _batch_for(data: JointInstance, samples: float | Ints) -> Ints:
+def batch_for(data: JointInstance, samples: float | Ints) -> Ints:
     """The index of the smallest batch with so many samples, or of the largest."""
     return np.minimum(np.searchsorted(data.batch_sizes, samples), len(data.batch_sizes) - 1)
 
@@ -68,25 +68,31 @@ def greedy_schedule(data: JointInstance) -> Schedule:
 
     def policy(now: Observation) -> tuple[Ints, Ints]:
         tables = Tables.uncrowded(now.present, search_penalty(now.present))
-        due = _batch_for(data, _due(now))
+        due = batch_for(data, due_now(data, lacking_samples(now)))
         place = _dearest_first(tables, due)
         return place, data.batch_sizes[_filled(tables, place, due)]
 
     return run_policy(data, policy)
 
 
-def _due(now: Observation) -> Ints:
-    """What each device must train now, if later slots can add only the largest batch each."""
-    data = now.present
+def due_now(data: JointInstance, lacking: Ints) -> Ints:
+    """What the open windows need from this slot, if each later one adds the largest batch."""
+    return (lacking - np.arange(data.window)[:, None] * data.batch_sizes[-1]).max(axis=0)
+
+
+def lacking_samples(now: Observation, staggered: bool = True) -> Ints:
+    """ϕ×N: what each open window still lacks, starting with the one that closes now."""
+    data, ahead = now.present, np.arange(now.present.window)[:, None]
     recent = np.vstack([now.recent, np.zeros(data.devices, np.int64)])
     lacking = physics.whole_floor(data.window_samples) - recent[::-1].cumsum(axis=0)[::-1]
-    ahead = np.arange(data.window)[:, None]
-    # Devices heed the unchecked windows from different slots on, which staggers their turns.
-    # The most frugal go first, since the first turn comes round most often.
-    rank = np.argsort(np.argsort(physics.fit_energy(data, np.arange(data.devices), 1)))
-    heeded = now.slot + ahead >= rank * (data.first_checked_slot + 1) // data.devices
-    heeded &= now.slot + ahead < now.slots
-    return (heeded * (lacking - ahead * data.batch_sizes[-1])).max(axis=0)
+    first: int | Ints = data.first_checked_slot
+    if staggered:
+        # Devices heed the unchecked windows from different slots on, which spreads their turns.
+        # The most frugal go first, since the first turn comes round most often.
+        rank = np.argsort(np.argsort(physics.fit_energy(data, np.arange(data.devices), 1)))
+        first = rank * (first + 1) // data.devices
+    heeded = (first <= now.slot + ahead) & (now.slot + ahead < now.slots)
+    return heeded * lacking.clip(0)
 
 
 def _dearest_first(tables: Tables, due: Ints) -> Ints:
@@ -112,12 +118,17 @@ def _dearest_first(tables: Tables, due: Ints) -> Ints:
     return place
 
 
+def expected_trainers(data: JointInstance, due: Ints) -> Ints:
+    """A little more than the windows and the floor of one slot ask for."""
+    for_floor = physics.whole_floor(data.slot_samples) // max(data.batch_sizes[-1], 1)
+    return np.array([min(max((due > 0).sum(), for_floor) + 2, data.devices)])
+
+
 def _filled(tables: Tables, place: Ints, due: Ints) -> Ints:
     """Cut each batch to what fits, and let the most frugal devices make up the slot's floor."""
     data, sizes = tables.data, tables.data.batch_sizes
     floor, everyone = physics.whole_floor(data.slot_samples), np.arange(data.devices)
-    trainers = max((due > 0).sum(), floor // max(sizes[-1], 1)) + 2
-    caps = tables.with_trainers(np.array([min(trainers, data.devices)])).seated(0, place)[1]
+    caps = tables.with_trainers(expected_trainers(data, due)).seated(0, place)[1]
     batch = np.minimum(due, caps)
     lacking = floor - sizes[batch].sum()
     if lacking > (sizes[caps] - sizes[batch]).sum():
@@ -125,6 +136,6 @@ def _filled(tables: Tables, place: Ints, due: Ints) -> Ints:
     for i in np.lexsort((batch == 0, physics.fit_energy(data, everyone, 1))):
         if lacking <= 0:
             break
-        larger = min(_batch_for(data, sizes[batch[i]] + lacking), caps[i])
+        larger = min(batch_for(data, sizes[batch[i]] + lacking), caps[i])
         lacking, batch[i] = lacking - sizes[larger] + sizes[batch[i]], larger
     return batch

@@ -17,7 +17,6 @@ from .tables import Crowd
 
 # The work that the proof of one slot's seating may take, in costs looked at.
 FIRST_LOOK, USUAL_EFFORT, MOST_EFFORT = 1e6, 2e7, 5e9
-DEBUG = False
 
 
 class Search:
@@ -171,8 +170,4 @@ class Search:
         heapq.heappush(self._open, (bound, next(self._order), node))
 
     def _report(self) -> None:
-        if DEBUG:
-            print(
-                f"{self.budget.elapsed:.2f} nodes {self.nodes} rounds {self._relaxation and self._relaxation.rounds} {self.cost:.5f} {self.bound:.5f} est {self._relaxation and self._relaxation.best.estimate}"
-            )
         self.budget.report(self.cost, self.bound)

@@ -51,11 +51,14 @@ class Tables:
     def fine(self, t: Any, i: Any, finish: Floats) -> Floats:
         return np.where(physics.within(finish, self.data.deadline_s[t, i]), 0.0, self.penalty)
 
-    def seated(self, t: int, place: Ints) -> tuple[float, Ints]:
-        """The cost of a slot's tasks at these places, and the caps that they leave."""
+    def seated(self, t: int, place: Ints, alone: bool = False) -> tuple[float, Ints]:
+        """The cost of a slot's tasks at these places, and the caps that they leave.
+
+        With `alone`, as each device would reckon it that cannot see the others.
+        """
         away = np.flatnonzero(place)
         cell = place[away] - 1
-        cost, busy = self.remote(t, away, cell, np.bincount(cell)[cell])
+        cost, busy = self.remote(t, away, cell, 1 if alone else np.bincount(cell)[cell])
         caps = self.local_cap[t].copy()
         caps[away] = self.remote_cap(t, away, busy)
         return float(cost.sum() + self.local_cost[t][place == 0].sum()), caps

@@ -23,7 +23,8 @@ def explain(data: PartialInstance) -> str:
     if pooled[j := int(pooled.argmax())] + loads.model_s.sum() > data.round_limit_s:
         return (
             f"cell {j + 1}: its server (21h) and its devices together need {pooled[j]:.4g} s for "
-            f"their work, the models need {loads.model_s.sum():.4g} s of the band (21g), and {limit}"
+            f"their work, the models need {loads.model_s.sum():.4g} s of the band (21g), "
+            f"and {limit}"
         )
     return (
         f"each device could finish alone (device {i + 1} is the slowest, at {alone[i]:.4g} s), but "

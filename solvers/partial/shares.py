@@ -8,10 +8,16 @@ from ...formulations.partial.physics import Loads, balanced, cell_sums
 from ...formulations.quantities import Floats, Ints
 
 
+def of_own_cell(data: PartialInstance, by_cell: Floats) -> Floats:
+    """From ...×M to ...×N: the figure of each device's cell."""
+    own = np.broadcast_to(data.cell - 1, (*by_cell.shape[:-1], data.devices))
+    return np.take_along_axis(by_cell, own, axis=-1)
+
+
 def proportional(data: PartialInstance, band: Floats, server: Floats) -> tuple[Floats, Floats]:
     """All of the band and of each cell's CPU, in proportion to these positive weights."""
     totals = cell_sums(data.cell, data.cells, server)
-    return band / band.sum(axis=-1, keepdims=True), server / totals[..., data.cell - 1]
+    return band / band.sum(axis=-1, keepdims=True), server / of_own_cell(data, totals)
 
 
 def ending_at(

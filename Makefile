@@ -1,0 +1,42 @@
+# Needs Python 3.11 or later and make. Each target creates .venv and installs what it needs.
+PYTHON ?= python3
+BIN := .venv/bin
+# On Linux an unpinned torch brings gigabytes of CUDA.
+PIN := $(if $(filter Linux,$(shell uname -s)),-c constraints-linux.txt)
+PACKAGES := formulations solvers learners comparisons cli
+
+.PHONY: demo test test-slow lint bench gaps
+
+demo: .venv/installed
+	$(BIN)/offgap demo
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n 2
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n 2 -m slow
+
+# mypy finds the folders as offgap.* through a link of that name.
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	mkdir -p .venv/mypy-path && ln -sfn "$(CURDIR)" .venv/mypy-path/offgap
+	cd .venv/mypy-path && ../bin/mypy --config-file offgap/pyproject.toml $(PACKAGES:%=-p offgap.%)
+
+bench: .venv/installed-dev
+	$(BIN)/python -m offgap.comparisons.benchmarks $(or $(SUITES),ratios reach processes learning genetic steps)
+
+gaps: .venv/installed
+	$(BIN)/python -m offgap.comparisons.benchmarks $(or $(SUITES),methods published ablation)
+
+$(BIN)/python:
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'offgap needs Python 3.11+: try make PYTHON=python3.11')"
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints-linux.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PIN) -e .
+	touch $@
+
+.venv/installed-dev: pyproject.toml constraints-linux.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet $(PIN) -e ".[dev]"
+	touch $@ .venv/installed

@@ -1,0 +1,63 @@
+"""The commands that only read and write instances: generate, check and export."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..formulations import families
+from ..formulations.base import Instance
+from ..formulations.errors import InputError, blaming
+from ..formulations.files import check_writable
+from .printing import note, print_score
+
+
+def load_changed(file: Path, changes: dict[str, Any]) -> Instance:
+    instance = families.load(file)
+    with blaming(f"{file} with --set"):
+        return instance.replace(**changes) if changes else instance
+
+
+def check_output(output: Path, *inputs: Any) -> None:
+    """Before any long work: the file can be written, and is not one that the command reads."""
+    with blaming(output):
+        if any(output.resolve() == Path(each).resolve() for each in inputs if each):
+            raise InputError("the command reads this file; name another with -o")
+        check_writable(output)
+
+
+def generate(
+    family: str, preset: str | None, seed: int, settings: dict[str, Any], output: Path
+) -> None:
+    check_output(output, settings.get("sites"), settings.get("users"))
+    own_options(settings, "preset", "seed")
+    instance = families.family_named(family).generator(preset, **settings).draw(seed)
+    instance.save(output)
+    note(f"wrote {output}: {instance!r}")
+
+
+def own_options(settings: dict[str, Any], *names: str) -> None:
+    for name in settings.keys() & set(names):
+        raise InputError(f"--set {name}: use --{name.replace('_', '-')} for that")
+
+
+def check(file: Path, changes: dict[str, Any], decision: Path, strict: bool, as_json: bool) -> None:
+    from ..solvers.result import load_decision
+
+    instance = load_changed(file, changes)
+    score = families.evaluate(
+        instance.strict() if strict else instance, load_decision(instance, decision)
+    )
+    if as_json:
+        print(json.dumps(score.to_dict(), allow_nan=False))
+    else:
+        print_score(score)
+
+
+def export(
+    file: Path, changes: dict[str, Any], form: str | None, strict: bool, output: Path
+) -> None:
+    from ..formulations.export import export_model
+
+    check_output(output, file)
+    model = families.build_model(load_changed(file, changes), form, strict=strict)
+    note(f"wrote {', '.join(map(str, export_model(model, output)))}")

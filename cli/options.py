@@ -1,0 +1,63 @@
+"""The options that several commands share, and the reading of `--set`."""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+Family = Annotated[str, Argument(metavar="FAMILY", help="joint or partial.")]
+InstanceFile = Annotated[Path, Argument(metavar="FILE", help="An instance, as JSON or TOML.")]
+Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
+Preset = Annotated[
+    str | None, Option(help="joint: printed (default), shared or congested. partial: paper.")
+]
+Devices = Annotated[int | None, Option(help="The number of devices.")]
+Cells = Annotated[int | None, Option(help="The number of cells.")]
+Slots = Annotated[int | None, Option(help="The number of slots (joint only).")]
+Seed = Annotated[int, Option(help="The same seed gives the same answer.")]
+Sites = Annotated[Path | None, Option(metavar="CSV", help="Positions of the cells.")]
+Users = Annotated[Path | None, Option(metavar="CSV", help="Positions of the devices.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="KEY=VALUE", help="An instance key, a generator setting, or method.KEY."
+    ),
+]
+AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
+Strict = Annotated[
+    bool, Option("--strict", help="Make every constraint hard: problem (19) itself.")
+]
+Form = Annotated[str | None, Option(help="The model of (19): tight (default), bigm or minlp.")]
+
+
+def read_assignments(assignments: list[str] | None, **named: Any) -> dict[str, Any]:
+    """Values are written as in TOML or JSON, and anything else is text."""
+    from ..formulations.errors import InputError
+
+    settings = {name: value for name, value in named.items() if value is not None}
+    for assignment in assignments or []:
+        name, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (name and equals and text):
+            raise InputError(f"--set {assignment}: write KEY=VALUE, such as deadline_s=0.25")
+        if (name := name.lower()) in settings:
+            raise InputError(f"--set {assignment}: {name} is given twice; keep one")
+        settings[name] = _value(text)
+    return settings
+
+
+def split_method_settings(settings: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The instance's changes, and the method's settings."""
+    own = {k.removeprefix("method."): v for k, v in settings.items() if k.startswith("method.")}
+    return {k: v for k, v in settings.items() if not k.startswith("method.")}, own
+
+
+def _value(text: str) -> Any:
+    text = text.lower() if text.lower() in ("true", "false", "null") else text
+    for parse in (json.loads, lambda text: tomllib.loads(f"value = {text}")["value"], float):
+        try:
+            return parse(text)
+        except (ValueError, RecursionError):
+            continue
+    return text

@@ -1,0 +1,67 @@
+"""Progress on standard error: live on a terminal, and sparse lines anywhere else."""
+
+import math
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .printing import note, percent
+
+
+@contextmanager
+def live_bounds(name: str) -> Iterator[Callable[[float, float], None] | None]:
+    """The best cost and bound, as a solver finds them."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    started = shown = time.monotonic()
+
+    def show(cost: float, bound: float) -> None:
+        nonlocal shown
+        if (now := time.monotonic()) > shown + 0.1:
+            shown, known = now, math.isfinite(cost) and math.isfinite(bound) and cost > 0
+            gap = f"{1 - bound / cost:.1e}" if known else "-"
+            _overwrite(
+                f"{name}  {now - started:.1f} s  cost {cost:.7g}  bound {bound:.7g}  gap {gap}"
+            )
+
+    _overwrite(f"{name}  starting (a first run compiles, which takes a while)")
+    try:
+        yield show
+    finally:
+        _overwrite("")
+
+
+def _overwrite(text: str) -> None:
+    print(f"\r{text:<78}\r", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def bar(name: str) -> Iterator[Callable[..., None]]:
+    """Call it with the part done, and perhaps a remark."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    if not sys.stderr.isatty():
+        quarters = 0
+
+        def log(done: float, remark: str = "") -> None:
+            nonlocal quarters
+            if int(4 * done) > quarters:
+                quarters = int(4 * done)
+                note(f"{name}: {done:.0%} {remark}".strip())
+
+        yield log
+        return
+    columns = *Progress.get_default_columns(), "{task.fields[remark]}"
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as display:
+        task = display.add_task(f"{name:<20}", total=1, remark="")
+        yield lambda done, remark="": display.update(task, completed=done, remark=remark)
+
+
+@contextmanager
+def training_bar(name: str) -> Iterator[Callable[[float, Any], None]]:
+    with bar(f"training {name}") as advance:
+        yield lambda done, point: advance(done, f"validation gap {percent(point['gap'])}")

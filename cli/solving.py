@@ -1,0 +1,79 @@
+"""The command `solve`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+from ..comparisons.catalogue import find_method
+from ..formulations.base import Instance
+from ..formulations.errors import InputError, blaming
+from ..formulations.files import to_json
+from ..solvers import solving
+from ..solvers.result import Result
+from .instances import check_output, load_changed, own_options
+from .printing import print_line, print_result
+from .progress import live_bounds
+
+
+def choose_method(name: str | None, agent: Path | None) -> Any:
+    if agent is None:
+        return find_method((name or "exact").lower())
+    from ..learners import load_agent
+
+    trained = load_agent(agent)
+    if name is not None and name.lower() != trained.name:
+        raise InputError(f"{agent} holds a {trained.name} agent, not {name}; drop --method")
+    return trained
+
+
+def solve(
+    file: Path,
+    changes: dict[str, Any],
+    method: Any,
+    settings: dict[str, Any],
+    budget: dict[str, Any],
+    as_json: bool,
+    output: Path | None,
+) -> None:
+    instance = load_changed(file, changes)
+    own_options(settings, *budget)
+    if output is not None:
+        check_output(output, file)
+    with live_bounds(method.name) as progress, blaming(file):
+        result = solving.solve(instance, method, progress=progress, **budget, **settings)
+    if as_json:
+        sys.stdout.write(to_json(result.to_dict()))
+    else:
+        print_result(result)
+    if output is not None:
+        result.save(output)
+    if (
+        not as_json
+        and result.bound is not None
+        and result.score
+        and result.score.allowed
+        and not result.score.feasible
+    ):
+        _print_strict_optimum(instance, result, budget)
+
+
+def _print_strict_optimum(instance: Instance, penalised: Result, budget: dict[str, Any]) -> None:
+    """The best schedule pays penalties, so say what keeping every constraint would cost."""
+    left = budget["time_limit"] - penalised.seconds
+    if penalised.stopped_by == "interrupt" or left <= 0:
+        return print_line("(19)", "not solved, for lack of time; use --strict")
+    with live_bounds("problem (19)") as progress:
+        strict = solving.solve(
+            instance, gap=budget["gap"], time_limit=left, strict=True, progress=progress
+        )
+    answers = {
+        "optimal": f"with no violation, the optimum is {strict.cost:.7g} J"
+        if strict.cost is not None
+        else "",
+        "feasible": f"with no violation, {strict.cost:.7g} J is the best found"
+        if strict.cost is not None
+        else "",
+        "infeasible": f"infeasible: {strict.reason}",
+        "no_solution": "no schedule without violations was found in time; use --strict",
+    }
+    print_line("(19)", answers[strict.status])

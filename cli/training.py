@@ -1,0 +1,47 @@
+"""The command `train`."""
+
+from pathlib import Path
+from typing import Any
+
+from ..formulations.errors import InputError
+from ..formulations.families import family_named
+from ..learners.table import learner_named
+from .instances import check_output, own_options
+from .printing import note, percent
+from .progress import training_bar
+
+
+def train(
+    family: str,
+    method: str,
+    preset: str | None,
+    run: dict[str, Any],
+    settings: dict[str, Any],
+    output: Path,
+) -> None:
+    family_named(family)
+    if (entry := learner_named(method.lower())).family != family:
+        raise InputError(f"'{entry.name}' is a learner for {entry.family}, not for {family}")
+    own_options(settings, "method", "preset", "checkpoint", "progress", *run)
+    check_output(output, settings.get("sites"), settings.get("users"))
+    from ..learners import train
+
+    checkpoint = output.with_name(f"{output.name}.checkpoint")
+    if checkpoint.exists():
+        note(f"going on from {checkpoint}")
+    with training_bar(entry.name) as progress:
+        agent = train(
+            entry.name, preset, checkpoint=checkpoint, progress=progress, **run, **settings
+        )
+    agent.save(output)
+    done = agent.training
+    best = min(
+        (point["gap"] for point in done.curve[1:] or done.curve if point["gap"] is not None),
+        default=None,
+    )
+    note(
+        f"wrote {output}: {entry.name}, {done.steps:,} steps in {done.seconds:.1f} s, reward "
+        f"'{agent.reward}', best validation gap {percent(best)}"
+    )
+    if done.stopped_by == "interrupt":
+        note("training was interrupted; the same command goes on with it")

@@ -1,0 +1,31 @@
+"""Where an environment's instances come from."""
+
+from typing import Any
+
+import numpy as np
+
+from ..formulations.base import Instance
+from ..formulations.errors import InputError
+from ..formulations.generator import Generator
+
+
+class Episodes:
+    """A generator's training instances, which no test instance is among; or one fixed instance."""
+
+    def __init__(self, source: Generator | Instance) -> None:
+        self.source = source
+        self.example: Any = source if isinstance(source, Instance) else source.draw(0, "train")
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        if isinstance(self.source, Instance):
+            return self.source
+        return self.checked(self.source.draw(fresh_seed(rng), "train"))
+
+    def checked(self, instance: Any) -> Any:
+        if instance.sizes != self.example.sizes:
+            raise InputError("an environment needs one size of instance; give devices and cells")
+        return instance
+
+
+def fresh_seed(rng: np.random.Generator) -> int:
+    return int(rng.integers(2**62))

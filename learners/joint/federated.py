@@ -1,0 +1,210 @@
+"""JOFO (Algorithm 1 of Xiao et al.) and its two learning baselines, TO-RFL and AF-DQN.
+
+One DQN serves all devices, and each device keeps its own buffer. Departures from the paper:
+- The reward is the judged cost unless `reward` is "paper", and it is divided by a constant.
+- A device also sees its channel gains, and its inputs are scaled to times and energies.
+- The target takes its minimum over the next slot's places in range, not this slot's.
+- Adam is applied to the averaged gradient. A slot in which no batch counts has no update.
+- AF-DQN is built from Xiao et al.'s description of it; see `AfDqn`.
+"""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ...formulations.joint.evaluator import Outcome
+from ...formulations.joint.instance import JointInstance, Schedule
+from ...formulations.joint.stepper import Observation, SlotStepper, run_policy
+from ...formulations.quantities import Floats, Ints
+from ...solvers.joint.rules import random_places
+from ...solvers.joint.tables import Tables
+from ..episodes import fresh_seed
+from ..learner import Adam, Learner, Mlp, Policy, Replay, epsilon, flattened
+from . import own_view
+
+MOST_BUFFER_VALUES = 100_000_000
+
+
+class JofoPolicy(Policy):
+    """Q-values are costs. Output p·K + k is place p with batch k."""
+
+    picks_batch = True
+
+    def __init__(self, fits: dict[str, Any], settings: Any) -> None:
+        super().__init__(fits, settings)
+        self.cells, self.inputs = fits["cells"], own_view.width(fits["cells"], fits["window"])
+        self.batches = len(fits["batch_sizes"]) if self.picks_batch else 1
+        self.q = Mlp(self.inputs, settings.hidden, (self.cells + 1) * self.batches, quiet=True)
+
+    @staticmethod
+    def traits(instance: JointInstance) -> dict[str, Any]:
+        sizes = instance.batch_sizes.tolist()
+        return {"cells": instance.cells, "window": instance.window, "batch_sizes": sizes}
+
+    def allowed_q(self, q: Mlp, views: Tensor) -> Tensor:
+        """(21): a place out of range costs infinity."""
+        values = q(views).view(len(views), self.cells + 1, self.batches)
+        in_range = views[:, -3 * self.cells : -2 * self.cells, None]
+        values[:, 1:].add_(1 / in_range - 1)
+        return values.flatten(1)
+
+    def act(self, view: Tensor, now: Observation, rng: np.random.Generator, chance: float) -> Ints:
+        """(24)"""
+        actions = self.allowed_q(self.q, view).argmin(dim=1).cpu().numpy()
+        if chance:
+            wild = random_places(now.present, rng)[0] * self.batches
+            wild += rng.integers(self.batches, size=len(wild))
+            actions = np.where(rng.random(len(wild)) < chance, wild, actions)
+        return actions
+
+    def choices(
+        self, actions: Ints, now: Observation, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        return actions // self.batches, now.present.batch_sizes[actions % self.batches]
+
+    def decide(self, instance: JointInstance, rng: np.random.Generator) -> Schedule:
+        def policy(now: Observation) -> tuple[Ints, Ints]:
+            return self.choices(
+                self.act(self.tensor(own_view.own_view(now)), now, rng, 0), now, rng
+            )
+
+        return run_policy(instance, policy)
+
+
+class RandomBatchPolicy(JofoPolicy):
+    picks_batch, is_random = False, True
+
+    def choices(
+        self, actions: Ints, now: Observation, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        return actions, rng.choice(now.present.batch_sizes, len(actions))
+
+
+class LargestBatchPolicy(JofoPolicy):
+    picks_batch = False
+
+    def choices(
+        self, actions: Ints, now: Observation, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        """A device knows that all train, but not how many share its cell."""
+        data = now.present
+        tables = Tables.uncrowded(data, 0.0).with_trainers(np.array([data.devices]))
+        return actions, data.batch_sizes[tables.seated(0, actions, alone=True)[1]]
+
+
+class Jofo(Learner):
+    """A row of a buffer: the view, the next view, the action, its cost, and the discount."""
+
+    policy_type = JofoPolicy
+    next_values: Tensor
+
+    def __init__(self, generator: Any, example: JointInstance, settings: Any) -> None:
+        super().__init__(generator, example, settings)
+        self.target = copy.deepcopy(self.policy.q)
+        self._target_weights = flattened(self.target.parameters())
+        self.adam = Adam(self.policy.q.parameters(), settings.learning_rate)
+        self.devices, row = example.devices, 2 * self.policy.inputs + 3
+        slots = max(min(settings.buffer, MOST_BUFFER_VALUES // (row * self.devices)), 1)
+        self.replay = Replay(slots, self.devices, row)
+        # The target's value of each next view, kept until the target or the row changes.
+        self.register_buffer("next_values", torch.full((slots * self.devices,), torch.nan))
+        self.cost_unit = own_view.cost_unit(example)
+
+    def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
+        """One episode. Each slot is a step."""
+        data = self.generator.draw(fresh_seed(rng), "train")
+        stepper, views = SlotStepper(data), own_view.slot_views(data)
+        penalty, now = own_view.training_penalty(data), stepper.observation
+        while now is not None:
+            view = own_view.with_recent(views[now.slot], now)
+            with torch.no_grad():
+                actions = self.policy.act(
+                    self.policy.tensor(view), now, rng, epsilon(self.settings, progress)
+                )
+            outcome = stepper.step(*self.policy.choices(actions, now, rng))
+            slot, now = step + now.slot, stepper.observation
+            after = view if now is None else own_view.with_recent(views[now.slot], now)
+            discount = np.full(len(view), 0 if now is None else self.settings.discount)
+            cost = self.costs(outcome, penalty)[0] / self.cost_unit
+            self._remember(np.column_stack([view, after, actions, cost, discount]))
+            if slot >= self.settings.warm_up:
+                self.learn(np.resize(outcome.counted[0], self.devices), slot, rng)
+            if slot % self.settings.target_interval == 0:
+                self._target_weights.copy_(self.adam.flat)
+                self.next_values.fill_(torch.nan)
+        return data.slots
+
+    def costs(self, outcome: Outcome, penalty: float) -> Floats:
+        if self.settings.reward == "paper":
+            return outcome.paper_cost(self.settings.paper_weights)
+        return outcome.cost(penalty)
+
+    def learn(self, counted: Ints, slot: int, rng: np.random.Generator) -> None:
+        """(26), (27): the batch-weighted mean of the devices' gradients is one joined gradient."""
+        if counted.any():
+            self.adam.descend(self.errors(self.policy.q, self.mini_batches(counted, rng)).mean())
+
+    def mini_batches(self, counted: Ints, rng: np.random.Generator) -> Tensor:
+        """Rows from each device's own buffer, as many as its batch. An overrun counts as 0."""
+        owners = np.repeat(np.arange(self.devices), counted)
+        rows = rng.integers(len(self.replay), size=len(owners)) * self.devices + owners
+        return torch.as_tensor(rows, device=self.next_values.device)
+
+    def errors(self, q: Mlp, index: Tensor) -> Tensor:
+        """(25): the squared error of each row."""
+        table, width = self.replay.rows.flatten(0, 1), self.policy.inputs
+        rows = table.index_select(0, index)
+        with torch.no_grad():
+            unknown = self.next_values[index].isnan()
+            after = rows[unknown, width:-3]
+            self.next_values[index[unknown]] = self.policy.allowed_q(self.target, after).amin(dim=1)
+            target = rows[:, -2] + rows[:, -1] * self.next_values[index]
+        (weight, bias), action = q.pairs[-1], rows[:, -3].long()
+        chosen = (q.features(rows[:, :width]) * weight.index_select(0, action)).sum(dim=1)
+        return (chosen + bias.index_select(0, action) - target).square()
+
+    def _remember(self, rows: Floats) -> None:
+        """Where instances differ in size, buffers take the devices' rows in turn."""
+        slot = int(self.replay.written) % len(self.replay.rows)
+        self.next_values.view(-1, self.devices)[slot] = torch.nan
+        self.replay.add(self.policy.tensor(np.resize(rows, (1, self.devices, rows.shape[1]))))
+
+
+class ToRfl(Jofo):
+    policy_type = RandomBatchPolicy
+
+
+class AfDqn(Jofo):
+    """Devices merge in staggered groups. Each works out its gradient on the weights that it got
+    at its last merge, and it counts for less the longer ago that was."""
+
+    policy_type = LargestBatchPolicy
+    pending: Tensor
+    last_merge: Tensor
+
+    def __init__(self, generator: Any, example: JointInstance, settings: Any) -> None:
+        super().__init__(generator, example, settings)
+        self.stale = nn.ModuleList(
+            copy.deepcopy(self.policy.q) for _ in range(settings.upload_interval)
+        )
+        self.register_buffer("pending", torch.zeros(self.devices, dtype=torch.int64))
+        self.register_buffer("last_merge", torch.full((self.devices,), settings.warm_up - 1))
+
+    def costs(self, outcome: Outcome, penalty: float) -> Floats:
+        return super().costs(outcome, penalty) - outcome.training_energy
+
+    def learn(self, counted: Ints, slot: int, rng: np.random.Generator) -> None:
+        interval = self.settings.upload_interval
+        stale: Any = self.stale[slot % interval]
+        self.pending += torch.as_tensor(counted, device=self.pending.device)
+        merging = (np.arange(self.devices) % interval == slot % interval) & (counted > 0)
+        if merging.any():
+            index = self.mini_batches(merging * self.pending.cpu().numpy(), rng)
+            age = (slot - self.last_merge)[index % self.devices]
+            loss = (self.errors(stale, index) * (interval / age).clamp(max=1)).mean()
+            self.adam.apply_gradients(torch.autograd.grad(loss, list(stale.parameters())))
+            self.pending[merging], self.last_merge[merging] = 0, slot
+        stale.load_state_dict(self.policy.q.state_dict())

@@ -1,0 +1,64 @@
+"""The state (28), the action (29) and the reward (30) of a partial instance, or of a stack."""
+
+from typing import Any
+
+import numpy as np
+
+from ...formulations.errors import InputError
+from ...formulations.partial.evaluator import simulate
+from ...formulations.partial.instance import Allocation, PartialInstance
+from ...formulations.partial.physics import Loads, balanced, cell_sums
+from ...formulations.quantities import Floats
+from ...solvers.partial.shares import of_own_cell, proportional
+
+OWN = 7  # entries before the device's cell
+LARGEST_OUTPUT = 8.0
+
+
+def require_fixed_iterations(data: PartialInstance) -> None:
+    if data.accuracy is not None:
+        raise InputError("learners do not choose E; give local_iterations and rounds, not accuracy")
+
+
+def in_cell(data: PartialInstance, values: Floats) -> Floats:
+    """The sum over each device's cell."""
+    return of_own_cell(data, cell_sums(data.cell, data.cells, values))
+
+
+def state(data: PartialInstance) -> Floats:
+    """...×N×(7 + M). Logarithms of a device's local time and energy, its upload time and power,
+    its server time alone and with all of its cell; its least ξ; and its cell, one-hot."""
+    require_fixed_iterations(data)
+    loads = Loads.of(data)
+    sizes = [
+        loads.local_s,
+        loads.local_j,
+        loads.upload_s,
+        data.power_w,
+        loads.server_s,
+        in_cell(data, loads.server_s),
+    ]
+    own = np.stack([*np.log(sizes), loads.least_cpu], axis=-1)
+    return np.concatenate([own, data.cell[..., None] == np.arange(1, data.cells + 1)], axis=-1)
+
+
+def allocation(data: PartialInstance, outputs: Any, scheme: str = "free") -> Allocation:
+    """From ...×3×N free numbers: a softmax over all for ζ, ξ into its range, a softmax in each
+    cell for χ, and ϑ from (26)."""
+    weights = np.exp(np.asarray(outputs, float).clip(-LARGEST_OUTPUT, LARGEST_OUTPUT))
+    band, speed, server = np.moveaxis(weights, -2, 0)
+    least = data.device_min_hz / data.device_hz
+    cpu = least + (1 - least) * speed / (1 + speed)
+    if scheme == "fixed-band-cpu":
+        band = cpu = np.ones_like(band)
+    band, server = proportional(
+        data, band, np.ones_like(server) if scheme == "fixed-server" else server
+    )
+    return balanced(data, band, cpu, server)
+
+
+def penalised_cost(data: PartialInstance, shares: Allocation) -> Floats:
+    """The cost; for an infeasible allocation, twice that and more the further it is off."""
+    outcome = simulate(data, shares)
+    broken = outcome.infeasibility
+    return outcome.cost * np.where(broken > 0, 2 + broken.clip(0, 8), 1)

@@ -1,0 +1,82 @@
+"""The learners' settings, apart from their code so that listing them does not load torch."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..solvers.method import Settings
+
+Layers = Annotated[
+    tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(min_length=1, max_length=8)
+]
+Weights = tuple[float, float, float]
+
+
+class LearnerSettings(Settings):
+    hidden: Layers = Field((64, 64), description="widths of the hidden layers")
+    learning_rate: float = Field(1e-3, gt=0, le=1, description="of Adam")
+    validation: int = Field(8, ge=0, le=1000, description="instances that pick the best weights")
+
+
+class ExploringSettings(LearnerSettings):
+    epsilon_end: float = Field(0.01, ge=0, le=1, description="the last chance of a random action")
+    exploring: float = Field(0.4, gt=0, le=1, description="the part of training in which ε falls")
+
+
+class FederatedSettings(ExploringSettings):
+    hidden: Layers = Field((64, 128, 64), description="widths of the hidden layers")
+    reward: Literal["cost", "paper"] = Field("cost", description="the judged cost, or (22)")
+    paper_weights: Weights = Field((2, 1, 1), description="ξ in (22): late, slot, window")
+    discount: float = Field(0.9, ge=0, lt=1, description="γ")
+    warm_up: int = Field(100, ge=0, description="slots before the first update")
+    target_interval: int = Field(50, ge=1, description="τ: slots between copies to the target")
+    exploring: float = Field(0.6, gt=0, le=1, description="the part of training in which ε falls")
+    buffer: int = Field(300, ge=1, le=1_000_000, description="slots in each device's buffer")
+
+
+class AsynchronousSettings(FederatedSettings):
+    upload_interval: int = Field(3, ge=1, le=100, description="slots between a device's merges")
+
+
+class DqnPlusSettings(ExploringSettings):
+    epsilon_end: float = Field(0.01, ge=0, le=1, description="the last chance of a random action")
+    sees_others: bool = Field(True, description="false limits it to what jofo sees")
+    hints: bool = Field(True, description="add each option's known cost to its Q-value")
+    ordered: bool = Field(True, description="the dearest and most urgent devices go first")
+    trace: float = Field(0.7, ge=0, le=1, description="λ of the return")
+    batch_size: int = Field(512, ge=1, le=65536, description="decisions in an update")
+
+
+class ReplaySettings(LearnerSettings):
+    learning_rate: float = Field(1e-4, gt=0, le=1, description="of Adam")
+    validation: int = Field(48, ge=0, le=1000, description="instances that pick the best weights")
+    discount: float = Field(0.9, ge=0, lt=1, description="γ")
+    episode: int = Field(1, ge=1, description="steps in an episode; each draws a fresh state")
+    batch_size: int = Field(128, ge=1, le=65536, description="transitions in an update")
+    soft_update: float = Field(0.01, gt=0, le=1, description="pace of the target networks")
+    buffer: int = Field(100_000, ge=1, le=10_000_000, description="transitions kept")
+    warm_up: int = Field(2000, ge=0, description="steps before the first update")
+
+
+class DdpgSettings(ReplaySettings):
+    noise: float = Field(0.25, ge=0, description="standard deviation of the exploration")
+    leash: float = Field(0.05, ge=0, description="the price of the actor's squared outputs")
+    scheme: Literal["free", "fixed-band-cpu", "fixed-server"] = Field(
+        "free", description="one of the paper's restrictions"
+    )
+
+
+class MultiDqnSettings(ReplaySettings, ExploringSettings):
+    learning_rate: float = Field(1e-3, gt=0, le=1, description="of Adam")
+    levels: int = Field(5, ge=2, le=100, description="values that each share can take")
+    epsilon_end: float = Field(0.1, ge=0, le=1, description="the last chance of a random action")
+
+
+class DdpgPlusSettings(LearnerSettings):
+    learning_rate: float = Field(2e-3, gt=0, le=1, description="of Adam, at the start")
+    validation: int = Field(48, ge=0, le=1000, description="instances that pick the best weights")
+    noise: float = Field(0.15, ge=0, description="standard deviation of the exploration")
+    batch_size: int = Field(64, ge=1, le=4096, description="instances in an update")
+    size_spread: float = Field(2.5, ge=1, le=10, description="train on sizes within this factor")
+    ends_together: bool = Field(True, description="pick a round time, and let each CPU follow")
+    pools: bool = Field(True, description="each device sees sums over its cell and over all")

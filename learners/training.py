@@ -1,0 +1,170 @@
+"""`train`: the loop, validation and checkpoints that all learners share."""
+
+import copy
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..formulations.errors import InputError, blaming
+from ..formulations.families import FAMILIES, evaluate
+from ..formulations.files import PathLike
+from ..formulations.generator import Generator, check_seed
+from ..formulations.quantities import Quantity, read_array
+from ..solvers.budget import Budget
+from ..solvers.solving import solve
+from .agent import Agent, Training, read_tensors, write_tensors
+from .learner import Learner, Policy, one_thread
+from .table import learner_named
+
+CHECKPOINT_FORMAT = "offgap-checkpoint/1"
+CHECKS = 20
+SECONDS_BETWEEN_CHECKPOINTS = 10.0
+
+
+@dataclass
+class State:
+    """Where a run stands. `best` ranks the kept weights: failures first, then cost."""
+
+    turns: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    curve: list[dict[str, Any]] = field(default_factory=list)
+    best: list[float] | None = None
+
+
+def train(
+    method: str,
+    preset: str | None = None,
+    *,
+    seed: int = 0,
+    steps: int | None = None,
+    time_limit: float | None = None,
+    checkpoint: PathLike | None = None,
+    torch_device: str = "cpu",
+    progress: Callable[[float, dict[str, Any] | None], None] | None = None,
+    **settings: Any,
+) -> Agent:
+    """Train on fresh instances of a preset. Other keywords set the generator or the learner.
+
+    The same seed and steps give the same agent. With a time limit and no steps, training fills
+    the time. A run that finds its `checkpoint` file goes on from there. `progress` gets the part
+    done and the latest point of the learning curve.
+    """
+    entry, seed = learner_named(method), check_seed(seed)
+    own = [k for k in settings if k.startswith("method.") or k in entry.settings.model_fields]
+    chosen = entry.settings.read({k.removeprefix("method."): settings.pop(k) for k in own})
+    generator = FAMILIES[entry.family].generator(preset, **settings)
+    if steps is not None or time_limit is None:
+        steps = read_array(
+            "steps", entry.steps if steps is None else steps, Quantity(0, 1e12, whole=True)
+        )
+    instances = {"preset": generator.preset, **generator.given}
+    plan = {
+        "method": method,
+        "instances": instances,
+        "seed": seed,
+        "steps": steps,
+        "settings": chosen.model_dump(mode="json"),
+    }
+    validation = Validation(generator, chosen.validation)
+    with one_thread(), torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        with _device(torch_device):
+            learner = entry.load()(generator, generator.draw(seed, "train"), chosen)
+        kept = torch.nn.ModuleDict({"learner": learner, "best": copy.deepcopy(learner.policy)})
+        state = _resume(checkpoint, kept, plan)
+        budget = Budget(time_limit=time_limit)
+        budget.started -= state.seconds
+        saved = budget.elapsed
+
+        def done() -> float:
+            if steps is None:
+                return min(budget.elapsed / max(budget.time_limit or 0, 1e-9), 1.0)
+            return min(state.steps / steps, 1.0) if steps else 1.0
+
+        with budget.catching_interrupt():
+            while done() < 1 and not budget.exhausted():
+                if done() * CHECKS >= len(state.curve):
+                    _check(learner, kept["best"], validation, state)
+                rng = np.random.default_rng([seed, state.turns])
+                state.steps += learner.advance(rng, state.steps, done())
+                state.turns, state.seconds = state.turns + 1, budget.elapsed
+                if checkpoint and (
+                    budget.interrupted or state.seconds > saved + SECONDS_BETWEEN_CHECKPOINTS
+                ):
+                    write_tensors(
+                        checkpoint,
+                        CHECKPOINT_FORMAT,
+                        kept.state_dict(),
+                        {"plan": plan, **asdict(state)},
+                    )
+                    saved = budget.elapsed
+                if progress:
+                    progress(done(), state.curve[-1])
+        _check(learner, kept["best"], validation, state)
+    if checkpoint and not budget.interrupted:
+        Path(checkpoint).unlink(missing_ok=True)
+    policy: Any = kept["best"].cpu()
+    return Agent(
+        policy,
+        Training(
+            method, instances, seed, state.steps, state.seconds, budget.stopped_by, state.curve
+        ),
+    )
+
+
+class Validation:
+    """Instances apart from those of training and of tests. Optima are only for the log."""
+
+    def __init__(self, generator: Generator, count: int) -> None:
+        self.instances = [generator.draw(seed, "validation") for seed in range(count)]
+        self.optima = [solve(each, gap=2e-3, time_limit=1).bound for each in self.instances]
+
+    def measure(self, policy: Policy) -> dict[str, Any]:
+        with torch.no_grad():
+            rng = np.random.default_rng(0)
+            scores = [evaluate(each, policy.decide(each, rng)) for each in self.instances]
+        pairs = [(s.cost, bound) for s, bound in zip(scores, self.optima, strict=True) if s.allowed]
+        gaps = [cost / bound - 1 for cost, bound in pairs if bound]
+        return {
+            "allowed": len(pairs) / len(scores) if scores else None,
+            "cost": float(np.mean([cost for cost, _ in pairs])) if pairs else None,
+            "gap": float(np.mean(gaps)) if gaps else None,
+        }
+
+
+def _check(learner: Learner, best: torch.nn.Module, validation: Validation, state: State) -> None:
+    """Add a point to the curve, and keep the weights if they are the best trained ones yet."""
+    point = {"steps": state.steps, **validation.measure(learner.policy)}
+    state.curve.append(point)
+    rank = [-(point["allowed"] or 0), point["cost"] or 0]
+    if state.steps and (state.best is None or rank <= state.best):
+        state.best = rank
+        best.load_state_dict(learner.policy.state_dict())
+
+
+def _resume(checkpoint: PathLike | None, kept: torch.nn.Module, plan: dict[str, Any]) -> State:
+    if checkpoint is None or not Path(checkpoint).exists():
+        return State()
+    with blaming(checkpoint):
+        tensors, about = read_tensors(checkpoint, CHECKPOINT_FORMAT)
+        if about.pop("plan") != json.loads(json.dumps(plan)):
+            raise InputError(
+                "this checkpoint is of a run with other settings; remove it to start anew"
+            )
+        kept.load_state_dict(tensors)
+        return State(**about)
+
+
+def _device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).add(1).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(
+            f"torch cannot use the device '{name}' here: {str(error).splitlines()[0]}"
+        ) from None

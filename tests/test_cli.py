@@ -1,0 +1,136 @@
+import json
+
+import pytest
+from conftest import CASES
+
+
+def test_generate_solve_and_check_agree(offgap, tmp_path):
+    settings = [
+        "--set",
+        "device_hz={choice=[2e9, 3e9]}",
+        "--set",
+        "penalty_j=10",
+        "--set",
+        "cell_pool_hz=null",
+    ]
+    offgap(
+        "generate",
+        "joint",
+        "--preset",
+        "congested",
+        "--devices",
+        6,
+        "--slots",
+        4,
+        *settings,
+        "-o",
+        "a.json",
+    )
+    instance = json.loads((tmp_path / "a.json").read_text())
+    assert (set(instance["device_hz"]), instance["penalty_j"], instance["cell_pool_hz"]) == (
+        {2e9, 3e9},
+        10,
+        None,
+    )
+    result = json.loads(offgap("solve", "a.json", "--json", "-o", "out/best.json").stdout)
+    assert result == json.loads((tmp_path / "out/best.json").read_text())
+    assert (result["format"], result["method"], result["status"]) == (
+        "offgap-result/1",
+        "exact",
+        "optimal",
+    )
+    assert (
+        json.loads(offgap("check", "a.json", "out/best.json", "--json").stdout) == result["score"]
+    )
+    (tmp_path / "bare.json").write_text(json.dumps(result["decision"]))
+    assert f"{result['cost']:.7g}" in offgap("check", "a.json", "bare.json").stdout
+    assert (
+        "another instance's"
+        in offgap("check", "a.json", "out/best.json", "--set", "slot_s=1", code=2).stderr
+    )
+
+
+def test_an_optimum_with_violations_also_answers_problem_19(offgap):
+    assert (
+        "(19)            infeasible: "
+        in offgap("solve", CASES / "joint-overloaded-6x5.json").stdout
+    )
+    cheap = offgap("solve", CASES / "joint-tiny.json", "--set", "penalty_j=0.01").stdout
+    assert "(penalised)" in cheap and "the optimum is 0.4797696 J" in cheap
+    strict = offgap("solve", CASES / "joint-overloaded-6x5.json", "--strict", "--json").stdout
+    assert json.loads(strict)["status"] == "infeasible"
+
+
+def test_an_agent_is_trained_and_run(offgap):
+    offgap(
+        "train",
+        "partial",
+        "--method",
+        "ddpg",
+        "--devices",
+        3,
+        "--cells",
+        1,
+        "--steps",
+        200,
+        "--set",
+        "method.warm_up=0",
+        "-o",
+        "agent",
+    )
+    result = json.loads(
+        offgap("solve", CASES / "partial-p3-3.json", "--agent", "agent", "--json").stdout
+    )
+    assert (result["method"], result["status"], result["bound"]) == ("ddpg", "feasible", None)
+    assert (
+        "devices = 3"
+        in offgap("solve", CASES / "partial-p3-12.json", "--agent", "agent", code=2).stderr
+    )
+
+
+def test_methods_lists_every_name(offgap):
+    listed = {method["name"]: method for method in json.loads(offgap("methods", "--json").stdout)}
+    names = """exact pyomo enumerate ga ga-pc local offload-all random greedy rolling equal-shares
+    lp-ratio slsqp fixed-band-cpu fixed-server no-offload jofo to-rfl af-dqn ddpg multi-dqn
+    dqn-plus ddpg-plus"""
+    assert set(listed) == set(names.split())
+    assert listed["ga-pc"]["settings"]["cluster_probability"]["default"] == 0.8
+
+
+def test_the_demo_prints_tables_and_saves_plots(offgap, tmp_path):
+    printed = offgap("demo", "--quick", "-o", "shown").stdout
+    assert all(word in printed for word in ("ga-pc", "jofo", "ddpg", "violations", "reward"))
+    assert sorted(path.name for path in (tmp_path / "shown").iterdir()) == [
+        "joint.csv",
+        "joint.png",
+        "partial.csv",
+        "partial.png",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["solve", "missing.json"], "missing.json: No such file"),
+        (
+            ["solve", "mine.json", "--set", "slot=1"],
+            "mine.json with --set: unknown key 'slot'; did you mean 'slot_s'",
+        ),
+        (["solve", "mine.json", "--set", "slot_s"], "write KEY=VALUE"),
+        (["solve", "mine.json", "--set", "method.gap=1"], "use --gap"),
+        (["solve", "mine.json", "--method", "jofo"], "must be trained first"),
+        (["solve", "mine.json", "--form", "loose"], "form is 'loose'"),
+        (["solve", "mine.json", "-o", "mine.json"], "the command reads this file"),
+        (["solve", "mine.json", "-o", "."], "not a plain file"),
+        (["solve", "mine.json", "--agent", "mine.json"], "not an offgap-agent/1 file"),
+        (["check", "mine.json", "mine.json"], "a result needs"),
+        (["export", "mine.json", "-o", "model.txt"], ".lp, .mps or .nl"),
+        (["generate", "partial", "--slots", 3, "-o", "new.json"], "unknown setting 'slots'"),
+        (["train", "joint", "--method", "ddpg", "-o", "agent"], "a learner for partial"),
+    ],
+)
+def test_bad_input_gives_one_message_and_changes_nothing(offgap, tmp_path, arguments, message):
+    (tmp_path / "mine.json").write_text(text := (CASES / "joint-tiny.json").read_text())
+    done = offgap(*arguments, code=2)
+    assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
+    assert [path.read_text() for path in tmp_path.iterdir()] == [text]

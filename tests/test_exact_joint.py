@@ -1,0 +1,139 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+from awkward import awkward_joint, random_schedule
+from offgap.formulations import InputError, evaluate, generate
+from offgap.formulations.joint.evaluator import window_sums
+from offgap.formulations.joint.sample_cuts import rounding_cuts
+from offgap.solvers import solve
+from offgap.solvers.joint import seating
+from offgap.solvers.joint.problem import Problem
+from offgap.solvers.joint.tables import Tables
+
+
+def assert_agree(result, reference):
+    assert result.status == reference.status
+    assert result.cost == (reference.cost and pytest.approx(reference.cost, rel=2e-6))
+
+
+def assert_brackets_overlap(first, second):
+    assert (first.status == "infeasible") == (second.status == "infeasible")
+    for one, other in itertools.permutations([first, second]):
+        if one.score and one.score.allowed:
+            assert other.bound <= one.cost * (1 + 1e-7)
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(300), *(pytest.param(n, marks=pytest.mark.slow) for n in range(300, 4000))]
+)
+def test_exact_agrees_with_enumeration(seed):
+    instance = awkward_joint(seed)
+    assert_agree(solve(instance, gap=1e-6), solve(instance, "enumerate"))
+
+
+@pytest.mark.parametrize("form", ["tight", "bigm", "minlp"])
+@pytest.mark.parametrize("seed", range(48))
+def test_every_form_agrees_with_enumeration(seed, form):
+    instance = awkward_joint(seed)
+    assert_agree(solve(instance, form=form, gap=1e-6), solve(instance, "enumerate"))
+
+
+@pytest.mark.parametrize(
+    "seed", [*range(200, 224), *(pytest.param(n, marks=pytest.mark.slow) for n in range(224, 500))]
+)
+def test_exact_agrees_with_the_explicit_model_beyond_enumeration(seed):
+    instance = awkward_joint(seed, 7, 5)
+    result = solve(instance, time_limit=20)
+    assert_brackets_overlap(result, solve(instance, "pyomo", time_limit=3))
+    rng = np.random.default_rng(seed)
+    for score in (evaluate(instance, random_schedule(instance, rng)) for _ in range(20)):
+        assert not score.allowed or score.cost >= result.bound
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_the_path_search_finds_each_devices_cheapest_batches(seed):
+    instance = awkward_joint(seed, 40, 5).replace(penalty_j=0.3)
+    sizes = instance.batch_sizes
+    costs = np.random.default_rng(seed).normal(0, 0.2, (5, 40, len(sizes)))
+    runs = np.array(list(itertools.product(range(len(sizes)), repeat=5)))[..., None].repeat(
+        40, axis=2
+    )
+    short = window_sums(sizes[runs], instance.earlier_samples) < instance.window_samples
+    totals = costs[np.arange(5)[:, None], np.arange(40), runs].sum(axis=1)
+    totals += 0.3 * short[:, instance.first_checked_slot :].sum(axis=1)
+    assert Problem(instance).cheapest(costs)[1] == pytest.approx(totals.min(axis=0))
+
+
+@pytest.mark.parametrize("coarse", [False, True])
+@pytest.mark.parametrize("seed", range(1, 40, 2))
+def test_the_seating_bound_holds_at_any_effort_and_is_exact_with_enough(seed, coarse, monkeypatch):
+    if coarse:  # levels that span several loads, as in very large instances
+        monkeypatch.setattr(seating, "_level_starts", lambda *_: np.array([0, 1, 3, 6]))
+    instance = awkward_joint(seed, 7, 1, [0, 50, 100])
+    tables = Tables.uncrowded(instance, 0.5)
+    surcharge = np.random.default_rng(seed).random((7, 3)).cumsum(axis=1)[:, ::-1] / 5
+    every = map(np.array, itertools.product(*map(np.flatnonzero, instance.reachable[0])))
+    seated = (tables.seated(0, place) for place in every)
+    least = min(cost + surcharge[np.arange(7), caps].sum() for cost, caps in seated)
+    for effort in (1, 3000, 1e8):
+        bound = seating.SlotRoom(tables, 0).bound(surcharge, 1e-9, effort)
+        assert bound <= least + 1e-12
+    assert coarse or bound == pytest.approx(least)
+
+
+@pytest.mark.parametrize("sizes", [[0, 10, 20, 30, 40], [0, 7, 30, 90], [0, 64]])
+@pytest.mark.parametrize("floor", [1, 55, 130, 166.7])
+def test_rounding_cuts_keep_every_slot_that_meets_its_floor(sizes, floor):
+    weights, needs = rounding_cuts(
+        generate(
+            "joint", devices=2, slots=1, batch_sizes=sizes, window_samples=30, slot_samples=floor
+        )
+    )
+    picks = np.array(list(itertools.combinations_with_replacement(range(len(sizes)), 7)))
+    meets = np.array(sizes)[picks].sum(axis=1) >= floor
+    kept = weights[:, picks].sum(axis=2) >= needs[:, None]
+    assert kept[:, meets].all() and not kept[0, ~meets].any()
+
+
+@pytest.mark.parametrize("preset", ["printed", "shared", "congested"])
+def test_the_papers_size_is_proven(preset):
+    assert solve(generate("joint", preset, slots=10, seed=5), gap=1e-3).status == "optimal"
+
+
+def test_with_too_many_window_states_it_falls_back_and_says_so():
+    instance = generate("joint", devices=2, slots=14, window=12, slot_samples=0, window_samples=200)
+    result = solve(instance)
+    assert result.status == "optimal" and "too many states" in result.details["fallback"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        (
+            {"deadline_s": [0.3, 0.01]},
+            r"device 2, slot 1: the fastest place takes 0\.\d+ s and the deadline \(9b\) is 0.01 s",
+        ),
+        (
+            {"window_samples": 301, "slot_samples": 0},
+            r"device 1, slot 3: at most 300 samples.*\(19c\) is 301",
+        ),
+        ({"slot_samples": 201}, r"slot 1: all devices together can train on at most 200.*\(19d\)"),
+        (
+            {"cell_hz": 12e9, "task_bits": 5e6, "device_hz": 4e9, "shadowing_db": 0},
+            r"cannot serve all at once.*\(9b\) at device",
+        ),
+    ],
+)
+@pytest.mark.parametrize("method", ["exact", "pyomo"])
+def test_an_infeasible_instance_says_why(method, settings, reason):
+    result = solve(
+        generate("joint", "shared", devices=2, cells=1, slots=3, **settings), method, strict=True
+    )
+    assert result.status == "infeasible" and re.search(reason, result.reason)
+
+
+def test_enumerate_refuses_a_large_instance():
+    with pytest.raises(InputError, match="use the method 'exact'"):
+        solve(generate("joint"), "enumerate")

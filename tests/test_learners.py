@@ -1,0 +1,244 @@
+import copy
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from offgap.formulations import InputError, generate
+from offgap.formulations.families import FAMILIES
+from offgap.learners import load_agent, train, training
+from offgap.learners.agent import AGENT_FORMAT, read_tensors, write_tensors
+from offgap.learners.learner import Adam, Mlp
+from offgap.learners.table import LEARNERS
+from offgap.solvers import solve
+
+SMALL = {
+    "joint": {"preset": "congested", "devices": 6, "cells": 2, "slots": 5},
+    "partial": {"devices": 4, "cells": 2},
+}
+
+
+def brief(name, **changes):
+    entry = LEARNERS[name]
+    settings = {"validation": 2} | (
+        {"warm_up": 5} if "warm_up" in entry.settings.model_fields else {}
+    )
+    steps = {"dqn-plus": 700, "ddpg-plus": 2500}.get(name, 40 if entry.family == "joint" else 400)
+    return train(name, **SMALL[entry.family] | settings | {"steps": steps} | changes)
+
+
+def weights(agent):
+    return torch.cat([each.ravel() for each in agent.policy.state_dict().values()])
+
+
+def mean_cost(method, instances):
+    results = [solve(each, method) for each in instances]
+    return np.mean([result.cost for result in results])
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "steps", "of_untrained", "of_random"),
+    [
+        ("jofo", {"devices": 12, "cells": 2, "slots": 10}, 1500, 0.5, 0.5),
+        ("to-rfl", {"devices": 12, "cells": 2, "slots": 10}, 600, 0.8, 0.8),
+        ("af-dqn", {"devices": 12, "cells": 2, "slots": 10}, 600, 0.9, 0.8),
+        (
+            "dqn-plus",
+            {"preset": "shared", "devices": 20, "cells": 2, "slots": 6, "hints": False},
+            6000,
+            0.5,
+            0.5,
+        ),
+        ("ddpg", {}, 15_000, 0.93, 0.75),
+        ("multi-dqn", {}, 15_000, 0.9, 0.85),
+        ("ddpg-plus", {}, 50_000, 0.85, 0.65),
+    ],
+)
+def test_training_beats_the_untrained_self_and_random(
+    name, settings, steps, of_untrained, of_random
+):
+    untrained, trained = (train(name, steps=n, **settings) for n in (0, steps))
+    instances = [
+        generate(LEARNERS[name].family, seed=n, **trained.training.instances) for n in range(16)
+    ]
+    cost = mean_cost(trained, instances)
+    assert cost < of_untrained * mean_cost(untrained, instances)
+    assert cost < of_random * mean_cost("random", instances)
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_the_same_seed_gives_the_same_agent_also_through_a_kill_and_a_file(
+    name, tmp_path, monkeypatch
+):
+    state = torch.get_rng_state()
+    agent = brief(name)
+    assert (torch.get_rng_state() == state).all()
+    assert not torch.equal(weights(agent), weights(brief(name, seed=1)))
+
+    def die(done, point):
+        if done > 0.3:
+            raise SystemExit
+
+    monkeypatch.setattr(training, "SECONDS_BETWEEN_CHECKPOINTS", -1)
+    with pytest.raises(SystemExit):
+        brief(name, checkpoint=tmp_path / "run", progress=die)
+    with pytest.raises(InputError, match="other settings"):
+        brief(name, checkpoint=tmp_path / "run", seed=1)
+    starts = []
+    resumed = brief(name, checkpoint=tmp_path / "run", progress=lambda done, _: starts.append(done))
+    assert min(starts, default=1) > 0.3 and not (tmp_path / "run").exists()
+    resumed.save(tmp_path / "agent")
+    loaded = load_agent(tmp_path / "agent")
+    assert torch.equal(weights(loaded), weights(agent))
+    assert [point["cost"] for point in loaded.training.curve] == [
+        point["cost"] for point in agent.training.curve
+    ]
+    instance = generate(LEARNERS[name].family, **SMALL[LEARNERS[name].family])
+    assert solve(instance, loaded).decision == solve(instance, agent).decision
+
+
+def test_the_federated_update_is_the_batch_weighted_mean_of_the_devices_gradients():
+    """Device 3 has an overrun, so its batch is not counted and it adds nothing."""
+    entry, generator = LEARNERS["jofo"], FAMILIES["joint"].generator(devices=4, cells=2, slots=20)
+    learner = entry.load()(generator, generator.draw(), entry.settings())
+    learner.advance(np.random.default_rng(0), 0, 0)
+    learner.replay.rows[:, 2, -2] = 1e9
+    counted, q, applied = np.array([10, 50, 0, 100]), learner.policy.q, []
+    learner.adam.apply_gradients = applied.append
+    learner.learn(counted, 0, np.random.default_rng(1))
+
+    rows, width = learner.mini_batches(counted, np.random.default_rng(1)), learner.policy.inputs
+    expected = [torch.zeros_like(weight) for weight in q.parameters()]
+    for device in (0, 1, 3):
+        own = learner.replay.rows[rows[rows % 4 == device] // 4, device]
+        assert len(own) == counted[device]
+        in_range = torch.cat(
+            [torch.ones(len(own), 1), own[:, 2 * width - 6 : 2 * width - 4]], dim=1
+        )
+        later = learner.target(own[:, width:-3]).masked_fill(
+            in_range.repeat_interleave(11, 1) == 0, torch.inf
+        )
+        target = own[:, -2] + own[:, -1] * later.amin(dim=1).detach()
+        loss = (
+            (q(own[:, :width])[torch.arange(len(own)), own[:, -3].long()] - target).square().mean()
+        )
+        for total, gradient in zip(
+            expected, torch.autograd.grad(loss, list(q.parameters())), strict=True
+        ):
+            total += gradient * counted[device] / 160
+    torch.testing.assert_close(list(applied[0]), expected)
+    learner.learn(0 * counted, 0, np.random.default_rng(1))
+    assert len(applied) == 1
+
+
+def test_only_batches_that_count_reach_the_update():
+    entry, generator = (
+        LEARNERS["jofo"],
+        FAMILIES["joint"].generator(devices=4, cells=2, slots=30, model_bits=1e9),
+    )
+    learner = entry.load()(generator, generator.draw(), entry.settings(warm_up=0))
+    before = learner.adam.flat.clone()
+    learner.advance(np.random.default_rng(0), 0, 0)  # every upload overruns
+    assert torch.equal(learner.adam.flat, before) and learner.adam.count == 0
+
+
+def test_our_adam_takes_the_steps_of_torchs():
+    ours, inputs = Mlp(3, [5], 2), torch.linspace(-1, 1, 24).view(8, 3)
+    theirs = copy.deepcopy(ours)
+    adam, reference = Adam(ours.parameters(), 0.01), torch.optim.Adam(theirs.parameters(), 0.01)
+    for _ in range(20):
+        adam.descend(ours(inputs).square().mean())
+        reference.zero_grad()
+        theirs(inputs).square().mean().backward()
+        reference.step()
+    torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
+
+
+def test_the_papers_reward_is_a_setting_and_is_named():
+    agent = brief("jofo", reward="paper")
+    assert solve(generate("joint", **SMALL["joint"]), agent).details["reward"] == "paper"
+    assert not torch.equal(weights(agent), weights(brief("jofo")))
+
+
+@pytest.mark.parametrize("scheme", ["fixed-band-cpu", "fixed-server"])
+def test_ddpg_keeps_to_a_restricted_scheme(scheme):
+    instance = generate("partial", **SMALL["partial"])
+    ours, best = solve(instance, brief("ddpg", scheme=scheme)), solve(instance, scheme)
+    for share in ("band", "cpu") if scheme == "fixed-band-cpu" else ("server",):
+        assert ours.decision[share] == pytest.approx(best.decision[share])
+    assert ours.cost >= best.details["scheme_bound"]
+
+
+@pytest.mark.parametrize("name", ["ddpg", "multi-dqn"])
+def test_longer_episodes_use_the_discount(name):
+    assert not torch.equal(
+        weights(brief(name, episode=8)), weights(brief(name, episode=8, discount=0))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "settings"), [("jofo", {}), ("af-dqn", {}), ("dqn-plus", {"sees_others": False})]
+)
+def test_a_device_that_sees_only_itself_is_not_swayed_by_the_others(name, settings):
+    agent, first = brief(name, **settings), generate("joint", **SMALL["joint"]).excerpt(0, 1)
+    others = np.arange(6) > 0
+    second = first.replace(
+        task_bits=first.task_bits * (1 + others), task_cycles=first.task_cycles / (1 + 9 * others)
+    )
+    a, b = (solve(each, agent).decision for each in (first, second))
+    assert (a.place[0, 0], a.batch[0, 0]) == (b.place[0, 0], b.batch[0, 0])
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "changes", "message"),
+    [
+        ("jofo", "joint", {"cells": 3}, "cells = 2, and the instance has 3"),
+        ("jofo", "joint", {"window": 5}, "window = 3"),
+        ("jofo", "partial", {}, "for joint, not for partial"),
+        ("ddpg", "partial", {"devices": 5}, "devices = 4"),
+        (
+            "ddpg-plus",
+            "partial",
+            {"accuracy": {"sigma": 1, "varpi": 1, "target": 0.1, "max_iterations": 2}},
+            "do not choose E",
+        ),
+    ],
+)
+def test_an_agent_refuses_what_it_cannot_handle(name, family, changes, message):
+    with pytest.raises(InputError, match=message):
+        solve(generate(family, **SMALL[family] | changes), brief(name, steps=0))
+
+
+@pytest.mark.parametrize("name", ["dqn-plus", "ddpg-plus"])
+def test_our_learners_serve_any_size(name):
+    family = LEARNERS[name].family
+    assert (
+        solve(generate(family, **SMALL[family] | {"devices": 15, "cells": 3}), brief(name)).status
+        == "feasible"
+    )
+
+
+def test_a_pickle_or_a_damaged_agent_is_refused(tmp_path):
+    (tmp_path / "pickle").write_bytes(pickle.dumps({"weights": [1]}))
+    with pytest.raises(InputError, match="not an offgap-agent/1 file"):
+        load_agent(tmp_path / "pickle")
+    brief("ddpg", steps=0).save(tmp_path / "agent")
+    tensors, about = read_tensors(tmp_path / "agent", AGENT_FORMAT)
+    write_tensors(
+        tmp_path / "agent", AGENT_FORMAT, tensors, about | {"fits": {"devices": 10**9, "cells": 2}}
+    )
+    with pytest.raises(InputError, match="damaged"):
+        load_agent(tmp_path / "agent")
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"torch_device": "abacus"}, "cannot use the device"),
+        ({"steps": -1}, "steps is -1"),
+        ({"method.nois": 1}, "did you mean 'noise'"),
+    ],
+)
+def test_a_bad_request_names_its_cause(settings, message):
+    with pytest.raises(InputError, match=message):
+        brief("ddpg", **settings)
