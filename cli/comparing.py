@@ -1,6 +1,7 @@
 """The command `demo`."""
 
 from pathlib import Path
+from typing import Any
 
 from ..comparisons import compare, summarise
 from ..comparisons.demo import PARTS
@@ -17,7 +18,7 @@ def demo(folder: Path, quick: bool) -> None:
     for part in PARTS:
         agents = []
         for name, steps in part.training_steps.items():
-            effort = {"steps": 1, "validation": 1} if quick else {"steps": steps}
+            effort: dict[str, Any] = {"steps": 1, "validation": 1} if quick else {"steps": steps}
             with training_bar(name) as progress:
                 agents.append(train(name, progress=progress, **effort, **part.settings))
             if agents[-1].training.stopped_by:

@@ -55,7 +55,7 @@ def bar(name: str) -> Iterator[Callable[..., None]]:
 
         yield log
         return
-    columns = *Progress.get_default_columns(), "{task.fields[remark]}"
+    columns: Any = *Progress.get_default_columns(), "{task.fields[remark]}"
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as display:
         task = display.add_task(f"{name:<20}", total=1, remark="")
         yield lambda done, remark="": display.update(task, completed=done, remark=remark)

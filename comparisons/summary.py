@@ -11,7 +11,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     """Means over the runs. Ranked by the share of allowed decisions, and then by the gap.
 
     Cost and gaps are over the allowed runs alone. The gap is split at the best cost found:
-    `gap_low` = `gap_energy` + `gap_penalty`. The interval is a 95% bootstrap over instances.
+    `gap_low` = `gap_energy` + `gap_penalty`. The interval is a 95% bootstrap over instances
+    and seeds.
     """
     good = runs["allowed"]
     runs = runs.assign(
@@ -30,11 +31,16 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _interval(runs: pd.DataFrame) -> tuple[float, float]:
-    gaps = runs.groupby("instance")[["gap_low", "gap_high"]].mean().dropna().to_numpy()
-    if len(gaps) < 2:
-        return np.nan, np.nan
-    rng = np.random.default_rng(0)
-    means = np.array(
-        [gaps[rng.integers(len(gaps), size=len(gaps))].mean(axis=0) for _ in range(RESAMPLES)]
-    )
-    return float(np.quantile(means[:, 0], 0.025)), float(np.quantile(means[:, 1], 0.975))
+    """From the low end of the lower gaps' interval to the high end of the upper gaps'."""
+    ends = []
+    for column, level in ("gap_low", 0.025), ("gap_high", 0.975):
+        gaps = runs.pivot_table(column, "instance", "seed").to_numpy()
+        if len(gaps) < 2:
+            return np.nan, np.nan
+        rng = np.random.default_rng(0)
+        rows, seeds = (rng.multinomial(n, np.full(n, 1 / n), RESAMPLES) for n in gaps.shape)
+        total, count = (
+            ((rows @ each) * seeds).sum(axis=1) for each in (np.nan_to_num(gaps), np.isfinite(gaps))
+        )
+        ends.append(float(np.quantile(total[count > 0] / count[count > 0], level)))
+    return ends[0], ends[1]

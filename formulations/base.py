@@ -103,10 +103,11 @@ class Instance:
     def _reshaped(self, axis: str, change: Callable[[Any], Any]) -> Self:
         """An unchecked copy without meta, in which arrays that start with this axis change."""
         twin = object.__new__(type(self))
-        for f in fields(self):
-            value = getattr(self, f.name)
-            twin._set(f.name, change(value) if f.metadata.get("axes", "")[:1] == axis else value)
-        twin._set("meta", {})
+        vars(twin).update(vars(self), meta={})
+        vars(twin).pop("fingerprint", None)
+        for name, f in self.__dataclass_fields__.items():
+            if f.metadata.get("axes", "").startswith(axis):
+                vars(twin)[name] = change(vars(self)[name])
         return twin
 
     def _set(self, name: str, value: Any) -> None:

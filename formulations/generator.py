@@ -73,7 +73,7 @@ class Generator:
     presets: ClassVar[dict[str, dict[str, Any]]]
     options: ClassVar[dict[str, tuple[Any, Quantity]]]
 
-    def __init__(self, preset: str | None = None, /, **settings: Any) -> None:
+    def __init__(self, preset: str | None = None, **settings: Any) -> None:
         self.preset = next(iter(self.presets)) if preset is None else str(preset).lower()
         require_known("preset", self.preset, self.presets)
         self.keys = {f.name: f.metadata for f in fields(self.instance_type) if f.name != "meta"}

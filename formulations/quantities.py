@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
@@ -115,7 +115,9 @@ def read_array(
         where = position(axes[len(axes) - values.ndim :], index)
         raise InputError(f"{name}{where} is {values[index]:g}, but must be {quantity}")
     typed = values.astype(np.int64) if quantity.whole else values
-    return frozen(np.broadcast_to(typed, shape)) if axes else typed.item()
+    if not axes:
+        return typed.item()
+    return frozen(typed if typed.shape == shape else np.full(shape, typed))
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

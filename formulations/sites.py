@@ -36,7 +36,7 @@ def read_positions(
     given = [table for table in tables if table]
     if len({table.in_degrees for table in given}) > 1:
         raise InputError(f"{sites} and {users}: give both in degrees or both in metres")
-    first, second = (table and _in_metres(table, given[0].points[0]) for table in tables)
+    first, second = (_in_metres(t, given[0].points[0]) if t else None for t in tables)
     return first, second
 
 

@@ -14,7 +14,8 @@ from ..formulations.errors import InputError, blaming
 from ..formulations.files import PathLike, checked_path, replacing
 from ..solvers.budget import Budget
 from ..solvers.method import Answer, Run, Settings, Sight
-from .learner import Policy, one_thread
+from .learner import Policy
+from .networks import one_thread
 from .table import learner_named
 
 AGENT_FORMAT = "offgap-agent/1"

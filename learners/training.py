@@ -18,7 +18,8 @@ from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
 from ..solvers.solving import solve
 from .agent import Agent, Training, read_tensors, write_tensors
-from .learner import Learner, Policy, one_thread
+from .learner import Learner, Policy
+from .networks import one_thread
 from .table import learner_named
 
 CHECKPOINT_FORMAT = "offgap-checkpoint/1"

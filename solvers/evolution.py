@@ -61,8 +61,8 @@ def evolve(
     its new terms, before they replace the old, and says whether it changed both."""
     toolbox = base.Toolbox()
     toolbox.register("clone", Individual.clone)
-    toolbox.register("mate", lambda a, b: mate(a, b) or (a, b))
-    toolbox.register("mutate", lambda a: mutate(a.genes) or (a,))
+    toolbox.register("mate", _mated, mate)
+    toolbox.register("mutate", _mutated, mutate)
 
     def evaluate(changed: list[Individual], reviewing: bool = False) -> int:
         """Leaves `is_guess` on those whose terms a review has changed."""
@@ -89,6 +89,16 @@ def evolve(
         population, best = [*children, best], max(best, leader, key=_merit)
         stale = 0 if _merit(best) > before + 1e-7 * abs(before) else stale + 1
     return best.genes, evaluations
+
+
+def _mated(mate: Callable[..., None], *pair: Individual) -> tuple[Individual, ...]:
+    mate(*pair)
+    return pair
+
+
+def _mutated(mutate: Callable[[Genes], None], child: Individual) -> tuple[Individual]:
+    mutate(child.genes)
+    return (child,)
 
 
 def _merit(individual: Individual) -> float:

@@ -160,6 +160,13 @@ class GrowingProgram:
         return None
 
 
+def use_one_thread() -> None:
+    """HiGHS keeps one pool of threads for the process, of the size that its first run asks for."""
+    highspy.Highs.resetGlobalScheduler(True)
+    _set_options(solver := highspy.Highs(), threads=1)
+    solver.run()
+
+
 def _packed(count: int, major: Ints, minor: Ints, values: Floats) -> tuple[Any, ...]:
     order = np.argsort(major, kind="stable")
     starts = np.searchsorted(major[order], np.arange(count)).astype(np.int32)

@@ -36,7 +36,7 @@ class Settings(pydantic.BaseModel):
             return cls(**values)
         except pydantic.ValidationError as error:
             first = error.errors()[0]
-            name, fix = first["loc"][0], first["msg"].replace("Input", "it")
+            name, fix = str(first["loc"][0]), first["msg"].replace("Input", "it")
             raise InputError(f"method setting {name} is {first['input']!r:.40}; {fix}") from None
 
 

@@ -121,7 +121,7 @@ def test_the_papers_sizes_and_beyond_are_proven(problem, devices, cells, gap):
 
 
 def test_an_optimum_may_leave_a_device_with_no_offloading():
-    result = solve(generate("partial", devices=3, gain=[1e-7, 1e-7, 1e-13], model_bits=0))
+    result = solve(generate("partial", devices=3, gain=[1e-7, 1e-7, 1e-17], model_bits=0))
     assert (
         result.status == "optimal"
         and result.decision.offload[2] < 1e-4 < result.decision.offload[0]
@@ -133,7 +133,7 @@ def test_an_optimum_may_leave_a_device_with_no_offloading():
     [
         ({"round_limit_s": 0.3}, "device"),
         ({"round_limit_s": 1.0, "cells": 1}, "cell 1"),
-        ({"round_limit_s": 4, "bandwidth_hz": 4e5}, ""),
+        ({"round_limit_s": 3.3, "bandwidth_hz": 4e5}, ""),
     ],
 )
 def test_an_infeasible_instance_says_why(settings, start):

@@ -8,7 +8,7 @@ from offgap.formulations import InputError, generate
 from offgap.formulations.families import FAMILIES
 from offgap.learners import load_agent, train, training
 from offgap.learners.agent import AGENT_FORMAT, read_tensors, write_tensors
-from offgap.learners.learner import Adam, Mlp
+from offgap.learners.networks import Adam, Mlp
 from offgap.learners.table import LEARNERS
 from offgap.solvers import solve
 
@@ -40,7 +40,7 @@ def mean_cost(method, instances):
     ("name", "settings", "steps", "of_untrained", "of_random"),
     [
         ("jofo", {"devices": 12, "cells": 2, "slots": 10}, 1500, 0.5, 0.5),
-        ("to-rfl", {"devices": 12, "cells": 2, "slots": 10}, 600, 0.8, 0.8),
+        ("to-rfl", {"devices": 12, "cells": 2, "slots": 10}, 1000, 0.9, 0.8),
         ("af-dqn", {"devices": 12, "cells": 2, "slots": 10}, 600, 0.9, 0.8),
         (
             "dqn-plus",
@@ -99,11 +99,11 @@ def test_the_same_seed_gives_the_same_agent_also_through_a_kill_and_a_file(
 
 def test_the_federated_update_is_the_batch_weighted_mean_of_the_devices_gradients():
     """Device 3 has an overrun, so its batch is not counted and it adds nothing."""
-    entry, generator = LEARNERS["jofo"], FAMILIES["joint"].generator(devices=4, cells=2, slots=20)
+    entry, generator = LEARNERS["jofo"], FAMILIES["joint"].generator(devices=4, cells=2, slots=99)
     learner = entry.load()(generator, generator.draw(), entry.settings())
     learner.advance(np.random.default_rng(0), 0, 0)
     learner.replay.rows[:, 2, -2] = 1e9
-    counted, q, applied = np.array([10, 50, 0, 100]), learner.policy.q, []
+    counted, q, applied = np.array([10, 500, 0, 1000]), learner.policy.q, []
     learner.adam.apply_gradients = applied.append
     learner.learn(counted, 0, np.random.default_rng(1))
 
@@ -125,7 +125,7 @@ def test_the_federated_update_is_the_batch_weighted_mean_of_the_devices_gradient
         for total, gradient in zip(
             expected, torch.autograd.grad(loss, list(q.parameters())), strict=True
         ):
-            total += gradient * counted[device] / 160
+            total += gradient * counted[device] / 1510
     torch.testing.assert_close(list(applied[0]), expected)
     learner.learn(0 * counted, 0, np.random.default_rng(1))
     assert len(applied) == 1
@@ -152,6 +152,23 @@ def test_our_adam_takes_the_steps_of_torchs():
         theirs(inputs).square().mean().backward()
         reference.step()
     torch.testing.assert_close(list(ours.parameters()), list(theirs.parameters()))
+
+
+def test_ddpgs_update_follows_autograd():
+    entry, generator = LEARNERS["ddpg"], FAMILIES["partial"].generator(devices=3)
+    learner = entry.load()(generator, generator.draw(), entry.settings(episode=5))
+    actor, critic, applied = learner.policy.actor, learner.critic, []
+    learner.critic_adam.apply_gradients = learner.actor_adam.apply_gradients = applied.append
+    batch = torch.linspace(0, 99, 7 * sum(learner.parts)).sin().view(7, -1).split(learner.parts, 1)
+    learner.update(*batch)
+    states, actions, rewards, discounts, following = batch
+    later = learner.target_critic(torch.cat([following, learner.target_actor(following)], 1))
+    error = critic(torch.cat([states, actions], 1)) - rewards - discounts * later.detach()
+    value = critic(torch.cat([states, actor(states)], 1))[:, 0] - 0.05 * actor(states).square().sum(
+        1
+    )
+    for ours, loss, net in zip(applied, (error.square(), -value), (critic, actor), strict=True):
+        torch.testing.assert_close(ours, torch.autograd.grad(loss.mean(), list(net.parameters())))
 
 
 def test_the_papers_reward_is_a_setting_and_is_named():

@@ -11,7 +11,6 @@ from offgap.formulations.joint.evaluator import simulate
 from offgap.formulations.partial.physics import equal_shares
 from offgap.formulations.partial.ratio_model import build_ratio_model
 from offgap.solvers import solve, solve_model
-from scipy.optimize import minimize_scalar
 
 FORMS = ["tight", "bigm", "minlp"]
 
@@ -111,7 +110,8 @@ def test_the_ratio_lp_matches_a_search_over_the_round_time(problem, weight):
         ).cost
 
     shortest = (1 / (1 / remote + 1 / local)).max()
-    best = minimize_scalar(cost, bounds=(shortest, 20), options={"xatol": 1e-9}).fun
+    kinks = [time for time in (shortest, *remote, *local) if time >= shortest]
+    best = min(map(cost, kinks))  # the cost is piecewise linear in the round time
     result = solve_model(build_ratio_model(instance, band, cpu, server))
     assert result.objective == pytest.approx(result.cost) == pytest.approx(best, rel=1e-6)
 

@@ -32,7 +32,7 @@ def test_each_folder_imports_only_from_those_above_and_only_learners_use_torch()
                     source
                 )
             elif isinstance(node, ast.Import | ast.ImportFrom) and "torch" in ast.unparse(node):
-                assert source.parts[0] == "learners" or source.parts[1] == "benchmarks", source
+                assert source.parts[0] == "learners", source
 
 
 @pytest.mark.parametrize(

@@ -154,13 +154,15 @@ def read_decision(data: JointInstance, values: object) -> Schedule:
 
 
 def check_choices(data: JointInstance, place: Ints, batch: Ints, first_slot: int = 0) -> None:
-    gain = np.take_along_axis(data.cell_gain, np.maximum(place - 1, 0)[..., None], 2)[..., 0]
-    for t, i in np.argwhere((place > 0) & (gain == 0))[:1]:
+    t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
+    if (wrong := (place > 0) & (data.cell_gain[t, i, place - 1] == 0)).any():
+        t, i = np.argwhere(wrong)[0]
         raise InputError(
             f"place{q.position('TN', (first_slot + t, i))} is cell {place[t, i]}, which is out of "
             f"range; use one of {np.flatnonzero(data.reachable[t, i]).tolist()}"
         )
-    for t, i in np.argwhere(~np.isin(batch, data.batch_sizes))[:1]:
+    if (wrong := data.batch_sizes[data.batch_for(batch)] != batch).any():
+        t, i = np.argwhere(wrong)[0]
         raise InputError(
             f"batch{q.position('TN', (first_slot + t, i))} is {batch[t, i]}; "
             f"use one of batch_sizes, {data.batch_sizes.tolist()}"

@@ -1,7 +1,7 @@
 """The data of a joint problem, and a schedule for it."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -84,7 +84,7 @@ class JointInstance(Instance):
     @property
     def reachable(self) -> Bools:
         """T×N×(M+1): the places that each task may take (9c). Place 0 is the device."""
-        return np.insert(self.cell_gain > 0, 0, True, axis=2)
+        return np.concatenate([self.macro_gain[..., None], self.cell_gain], axis=2) > 0
 
     @property
     def cells_are_shared(self) -> bool:
@@ -107,6 +107,10 @@ class JointInstance(Instance):
         if self.history is None:
             return np.zeros((self.window - 1, self.devices), np.int64)
         return self.history
+
+    def batch_for(self, samples: Any) -> Any:
+        """The index of the smallest batch with so many samples, or of the largest."""
+        return np.searchsorted(self.batch_sizes[:-1], samples)
 
     def strict(self) -> Self:
         return self if self.penalty_j is None else self.replace(penalty_j=None)

@@ -107,7 +107,7 @@ def add_objective(m: Any, data: JointInstance) -> None:
     """Needs the form's own `task_energy` and `training_energy`."""
     energy = sum(m.task_energy.values()) + sum(m.training_energy.values())
     m.energy = pyo.Expression(expr=energy, doc="(18) all energy [J]")
-    penalty = 0
+    penalty: Any = 0
     if data.penalty_j is not None:
         counts = [
             sum(m.component(name).values()) for name in ("late", "window_short", "slot_short")

@@ -19,7 +19,7 @@ def rounding_cuts(data: JointInstance) -> tuple[Floats, Floats]:
     if not floor:
         return np.zeros((0, len(sizes))), np.zeros(0)
     weights, needs = [np.minimum(sizes, floor)], [floor]
-    filling = sizes[min(np.searchsorted(data.batch_sizes, data.window_samples), len(sizes) - 1)]
+    filling = sizes[data.batch_for(data.window_samples)]
     for divisor in sorted({int(sizes[-1]), int(filling)} - {0}):
         if divisor < floor and (rest := floor % divisor):
             weights.append(rest * (sizes // divisor) + np.minimum(sizes % divisor, rest))

@@ -16,7 +16,9 @@ from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.stepper import Observation, SlotStepper, run_policy
 from ...formulations.quantities import Floats, Ints
 from ..episodes import fresh_seed
-from ..learner import Adam, Learner, Mlp, Policy, Replay, epsilon
+from ..learner import Learner, Policy, epsilon
+from ..networks import Adam, Mlp
+from ..replay import Replay
 from .turns import Batches, Places, Round, Slot
 
 DECISIONS_AT_ONCE = 3200  # in one round, over all instances

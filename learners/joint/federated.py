@@ -22,7 +22,9 @@ from ...formulations.quantities import Floats, Ints
 from ...solvers.joint.rules import random_places
 from ...solvers.joint.tables import Tables
 from ..episodes import fresh_seed
-from ..learner import Adam, Learner, Mlp, Policy, Replay, epsilon, flattened
+from ..learner import Learner, Policy, epsilon
+from ..networks import Adam, Mlp, flattened
+from ..replay import Replay
 from . import own_view
 
 MOST_BUFFER_VALUES = 100_000_000
@@ -46,7 +48,7 @@ class JofoPolicy(Policy):
 
     def allowed_q(self, q: Mlp, views: Tensor) -> Tensor:
         """(21): a place out of range costs infinity."""
-        values = q(views).view(len(views), self.cells + 1, self.batches)
+        values = q.trace(views)[-1].view(len(views), self.cells + 1, self.batches)
         in_range = views[:, -3 * self.cells : -2 * self.cells, None]
         values[:, 1:].add_(1 / in_range - 1)
         return values.flatten(1)
@@ -120,10 +122,8 @@ class Jofo(Learner):
         penalty, now = own_view.training_penalty(data), stepper.observation
         while now is not None:
             view = own_view.with_recent(views[now.slot], now)
-            with torch.no_grad():
-                actions = self.policy.act(
-                    self.policy.tensor(view), now, rng, epsilon(self.settings, progress)
-                )
+            chance = epsilon(self.settings, progress)
+            actions = self.policy.act(self.policy.tensor(view), now, rng, chance)
             outcome = stepper.step(*self.policy.choices(actions, now, rng))
             slot, now = step + now.slot, stepper.observation
             after = view if now is None else own_view.with_recent(views[now.slot], now)
@@ -131,7 +131,7 @@ class Jofo(Learner):
             cost = self.costs(outcome, penalty)[0] / self.cost_unit
             self._remember(np.column_stack([view, after, actions, cost, discount]))
             if slot >= self.settings.warm_up:
-                self.learn(np.resize(outcome.counted[0], self.devices), slot, rng)
+                self.learn(outcome.counted[0, np.arange(self.devices) % len(view)], slot, rng)
             if slot % self.settings.target_interval == 0:
                 self._target_weights.copy_(self.adam.flat)
                 self.next_values.fill_(torch.nan)
@@ -145,32 +145,36 @@ class Jofo(Learner):
     def learn(self, counted: Ints, slot: int, rng: np.random.Generator) -> None:
         """(26), (27): the batch-weighted mean of the devices' gradients is one joined gradient."""
         if counted.any():
-            self.adam.descend(self.errors(self.policy.q, self.mini_batches(counted, rng)).mean())
+            rows = self.mini_batches(counted, rng)
+            self.adam.apply_gradients(self.gradients(self.policy.q, rows))
 
-    def mini_batches(self, counted: Ints, rng: np.random.Generator) -> Tensor:
+    def mini_batches(self, counted: Ints, rng: np.random.Generator) -> Ints:
         """Rows from each device's own buffer, as many as its batch. An overrun counts as 0."""
         owners = np.repeat(np.arange(self.devices), counted)
-        rows = rng.integers(len(self.replay), size=len(owners)) * self.devices + owners
-        return torch.as_tensor(rows, device=self.next_values.device)
+        return rng.integers(len(self.replay), size=len(owners)) * self.devices + owners
 
-    def errors(self, q: Mlp, index: Tensor) -> Tensor:
-        """(25): the squared error of each row."""
-        table, width = self.replay.rows.flatten(0, 1), self.policy.inputs
-        rows = table.index_select(0, index)
-        with torch.no_grad():
-            unknown = self.next_values[index].isnan()
-            after = rows[unknown, width:-3]
-            self.next_values[index[unknown]] = self.policy.allowed_q(self.target, after).amin(dim=1)
-            target = rows[:, -2] + rows[:, -1] * self.next_values[index]
-        (weight, bias), action = q.pairs[-1], rows[:, -3].long()
-        chosen = (q.features(rows[:, :width]) * weight.index_select(0, action)).sum(dim=1)
-        return (chosen + bias.index_select(0, action) - target).square()
+    def gradients(self, q: Mlp, drawn: Ints, weights: Floats | None = None) -> list[Tensor]:
+        """Of the mean squared error (25) of these rows. One drawn twice is worked out once."""
+        width, shares = self.policy.inputs, np.bincount(drawn, weights)
+        distinct = np.flatnonzero(shares)
+        index = torch.as_tensor(distinct, device=self.next_values.device)
+        rows = self.replay.rows.flatten(0, 1).index_select(0, index)
+        later = self.next_values.index_select(0, index)
+        unknown = later.isnan().nonzero()[:, 0]
+        after = rows.index_select(0, unknown)[:, width:-3]
+        later.index_copy_(0, unknown, self.policy.allowed_q(self.target, after).amin(dim=1))
+        self.next_values.index_copy_(0, index, later)
+        action, cost, discount = rows[:, -3:].unbind(dim=1)
+        trace = q.trace(rows[:, :width], chosen := action.long())
+        error = trace[-1][:, 0] - cost.addcmul(discount, later)
+        slope = error.mul_(self.policy.tensor(shares[distinct] * (2 / len(drawn))))
+        return q.gradients(trace, slope[:, None], chosen)
 
     def _remember(self, rows: Floats) -> None:
         """Where instances differ in size, buffers take the devices' rows in turn."""
         slot = int(self.replay.written) % len(self.replay.rows)
         self.next_values.view(-1, self.devices)[slot] = torch.nan
-        self.replay.add(self.policy.tensor(np.resize(rows, (1, self.devices, rows.shape[1]))))
+        self.replay.add(self.policy.tensor(rows[None, np.arange(self.devices) % len(rows)]))
 
 
 class ToRfl(Jofo):
@@ -203,8 +207,8 @@ class AfDqn(Jofo):
         merging = (np.arange(self.devices) % interval == slot % interval) & (counted > 0)
         if merging.any():
             index = self.mini_batches(merging * self.pending.cpu().numpy(), rng)
-            age = (slot - self.last_merge)[index % self.devices]
-            loss = (self.errors(stale, index) * (interval / age).clamp(max=1)).mean()
-            self.adam.apply_gradients(torch.autograd.grad(loss, list(stale.parameters())))
+            age = (slot - self.last_merge.cpu().numpy())[index % self.devices]
+            weights = (interval / age).clip(None, 1)
+            self.adam.apply_gradients(self.gradients(stale, index, weights))
             self.pending[merging], self.last_merge[merging] = 0, slot
         stale.load_state_dict(self.policy.q.state_dict())

@@ -11,7 +11,7 @@ import numpy as np
 from ...formulations.joint import physics
 from ...formulations.joint.stepper import Observation
 from ...formulations.quantities import Floats, Ints
-from ...solvers.joint.rules import batch_for, due_now, expected_trainers, lacking_samples
+from ...solvers.joint.rules import due_now, expected_trainers, lacking_samples
 from ...solvers.joint.tables import Tables
 from .own_view import cost_unit, training_penalty
 
@@ -27,7 +27,7 @@ class Slot:
         self.penalty, self.unit = training_penalty(data), cost_unit(data)
         self.needs = lacking_samples(now, staggered=False)
         self.first_need = self.needs[max(data.first_checked_slot - now.slot, 0)]
-        self.due = batch_for(data, due_now(data, self.needs))
+        self.due = data.batch_for(due_now(data, self.needs))
         self.tables = Tables.uncrowded(data, self.penalty)
         self.tables = self.tables.with_trainers(expected_trainers(data, self.due * sees_others))
 

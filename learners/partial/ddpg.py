@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 
 from ...formulations.partial.instance import Allocation, PartialInstance
-from ..learner import Adam, Mlp, flattened
+from ..networks import Adam, Mlp, flattened
 from .off_policy import FlatPolicy, OffPolicy
 from .state import allocation
 
@@ -53,14 +53,22 @@ class Ddpg(OffPolicy):
 
     def update(self, *batch: Tensor) -> None:
         states, actions, target, discounts, following = batch
+        actor, critic, count = self.policy.actor, self.critic, len(states)
         if self.looks_ahead:
-            with torch.no_grad():
-                then = torch.cat([following, self.target_actor(following)], dim=1)
-                target = target + discounts * self.target_critic(then)
-        values = self.critic(torch.cat([states, actions], dim=1))
-        self.critic_adam.descend(torch.nn.functional.mse_loss(values, target))
-        own = self.policy.actor(states)
-        value = self.critic(torch.cat([states, own], dim=1)).sum()
-        self.actor_adam.descend((self.settings.leash * own.square().sum() - value) / len(own))
+            then = torch.cat([following, self.target_actor.trace(following)[-1]], dim=1)
+            target = target.addcmul(discounts, self.target_critic.trace(then)[-1])
+        # The critic lowers its squared error.
+        judged = critic.trace(torch.cat([states, actions], dim=1))
+        self.critic_adam.apply_gradients(
+            critic.gradients(judged, (judged[-1] - target) * (2 / count))
+        )
+        # The actor raises the critic's value of its actions, less the price of their size.
+        acted = actor.trace(states)
+        judged = critic.trace(torch.cat([states, acted[-1]], dim=1))
+        slope = critic.input_slope(
+            judged, judged[-1].fill_(-1 / count), slice(states.shape[1], None)
+        )
+        slope.add_(acted[-1], alpha=2 * self.settings.leash / count)
+        self.actor_adam.apply_gradients(actor.gradients(acted, slope))
         for weights, adam in zip(self._targets, (self.actor_adam, self.critic_adam), strict=True):
             weights.lerp_(adam.flat, self.settings.soft_update)

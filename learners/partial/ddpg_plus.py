@@ -19,7 +19,9 @@ from ...formulations.partial.physics import Loads
 from ...formulations.quantities import Floats
 from ...solvers.partial.shares import ending_at, proportional
 from ..episodes import fresh_seed
-from ..learner import Adam, Learner, Mlp, Policy, Replay
+from ..learner import Learner, Policy
+from ..networks import Adam, Mlp
+from ..replay import Replay
 from .state import LARGEST_OUTPUT, allocation, in_cell, require_fixed_iterations
 
 OWN, POOLED, SUMMARY = 7, 3, 16
@@ -112,9 +114,9 @@ class SharedActor(Policy):
 
     def decide(self, instance: PartialInstance, rng: np.random.Generator) -> Allocation:
         scene = Scene(instance.stacked(instance.devices))
-        seen, *cells = self.look(scene)
+        seen, cell, cells = self.look(scene)
         shares = self.allocate(
-            scene, self.mapped(self.act(seen, *cells), *cells).double().cpu().numpy()
+            scene, self.mapped(self.act(seen, cell, cells), cell, cells).double().cpu().numpy()
         )
         return Allocation(shares.offload[0], shares.band[0], shares.cpu[0], shares.server[0])
 

@@ -1,7 +1,7 @@
 """The partial family as environments. An episode is one instance and one step."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -46,10 +46,9 @@ class PartialEnv(gymnasium.Env[Any, Any]):
 class PartialVectorEnv(VectorEnv[Any, Any, Any]):
     """Draws and scores its instances as stacks, so a step costs little more than a single one."""
 
-    metadata: ClassVar = {"autoreset_mode": AutoresetMode.SAME_STEP}
-
     def __init__(self, episodes: Episodes, num_envs: int) -> None:
         single = PartialEnv(episodes)
+        self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.episodes, self.num_envs = episodes, num_envs
         self.single_observation_space, self.single_action_space = (
             single.observation_space,
@@ -61,14 +60,15 @@ class PartialVectorEnv(VectorEnv[Any, Any, Any]):
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        source, self._stacks, wanted = self.episodes.source, [], self.num_envs
+        source: Any = self.episodes.source
+        self._stacks, wanted = [], self.num_envs
         while wanted:
             if isinstance(source, PartialInstance):
                 stack = source.stacked(source.devices, wanted)
             else:
                 stack = self.episodes.checked(
                     source.draw_stack(fresh_seed(self.np_random), "train", wanted)
-                )  # type: ignore[union-attr]
+                )
             self._stacks.append(stack)
             wanted -= len(stack.cell)
         self._seen = np.concatenate([_observe(stack) for stack in self._stacks])

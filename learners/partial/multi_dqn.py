@@ -12,7 +12,8 @@ import torch
 from torch import Tensor, nn
 
 from ...formulations.partial.instance import Allocation, PartialInstance
-from ..learner import Adam, Mlp, epsilon, flattened
+from ..learner import epsilon
+from ..networks import Adam, Mlp, flattened
 from .off_policy import FlatPolicy, OffPolicy
 from .state import allocation
 

@@ -11,7 +11,8 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads
 from ...formulations.quantities import Floats, Ints
 from ..episodes import fresh_seed
-from ..learner import Learner, Policy, Replay
+from ..learner import Learner, Policy
+from ..replay import Replay
 from .state import OWN, allocation, in_cell, penalised_cost, require_fixed_iterations, state
 
 STEPS_AT_ONCE = 128

@@ -28,7 +28,8 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: Settings) -> A
         return _without_structure(data, budget, str(error))
     search.start()
     search.run(PATIENCE_NODES if data.slots * data.devices <= FEW_TASKS else inf)
-    bound, details = 0.0, {}
+    bound = 0.0
+    details: dict[str, object] = {}
     if not search.finished and not budget.exhausted() and budget.remaining > SECONDS_TO_LOAD_PYOMO:
         with suppress(InputError), budget.share(0.6 if search.has_open_nodes else 1) as part:
             answer = _explicit(data, part)

@@ -96,9 +96,9 @@ class Master:
         self.rows["lower"][rows], self.rows["upper"][rows] = np.where(lower > 0, lower, -inf), upper
         self.rows["centre"] = self.signed(self.rows["centre"])
         self.lp.limit_rows(self._first_priced + rows, self.rows["lower"][rows], upper)
-        fits = ((low[:, self.owners] <= self.paths) & (self.paths <= high[:, self.owners])).all(
-            axis=0
-        )
+        fits: Any = (
+            (low[:, self.owners] <= self.paths) & (self.paths <= high[:, self.owners])
+        ).all(axis=0)
         self.lp.limit_columns(self.columns(PATH), np.zeros(len(fits)), np.where(fits, inf, 0))
         self.lp.limit_columns(self.columns(SHORT), *short)
 

@@ -1,5 +1,7 @@
 """`rolling`: plan a few slots ahead on a forecast, play the first, and plan again."""
 
+from typing import Any
+
 import numpy as np
 
 from ...formulations.joint import physics
@@ -18,7 +20,7 @@ FORECAST_KEYS = ("task_bits", "task_cycles", "deadline_s", "macro_gain", "cell_g
 
 
 def run(data: JointInstance, budget: Budget, seed: int, settings: RollingSettings) -> Answer:
-    sums: dict[str, Floats | float] = dict.fromkeys(FORECAST_KEYS, 0.0)
+    sums: dict[str, Any] = dict.fromkeys(FORECAST_KEYS, 0.0)
 
     def policy(now: Observation) -> tuple[Ints, Ints]:
         for name in FORECAST_KEYS:

@@ -47,7 +47,7 @@ def rota_schedule(data: JointInstance) -> Schedule:
 def _rota(data: JointInstance, slot: int | Ints) -> Ints:
     """The same number of devices train in each slot, in turn: enough for both floors."""
     need = max(data.window_samples, data.slot_samples / data.devices)
-    size = data.batch_sizes[batch_for(data, need)]
+    size = data.batch_sizes[data.batch_for(need)]
     turns = np.ceil(physics.whole_floor(data.window_samples) / max(size, 1))
     count = np.ceil(
         max(
@@ -58,17 +58,12 @@ def _rota(data: JointInstance, slot: int | Ints) -> Ints:
     return size * ((np.arange(data.devices) - slot * count) % data.devices < count)
 
 
-def batch_for(data: JointInstance, samples: float | Ints) -> Ints:
-    """The index of the smallest batch with so many samples, or of the largest."""
-    return np.minimum(np.searchsorted(data.batch_sizes, samples), len(data.batch_sizes) - 1)
-
-
 def greedy_schedule(data: JointInstance) -> Schedule:
     """Train when a window is due, seat the dearest tasks first, then fill the slot's floor."""
 
     def policy(now: Observation) -> tuple[Ints, Ints]:
         tables = Tables.uncrowded(now.present, search_penalty(now.present))
-        due = batch_for(data, due_now(data, lacking_samples(now)))
+        due = data.batch_for(due_now(data, lacking_samples(now)))
         place = _dearest_first(tables, due)
         return place, data.batch_sizes[_filled(tables, place, due)]
 
@@ -136,6 +131,6 @@ def _filled(tables: Tables, place: Ints, due: Ints) -> Ints:
     for i in np.lexsort((batch == 0, physics.fit_energy(data, everyone, 1))):
         if lacking <= 0:
             break
-        larger = min(batch_for(data, sizes[batch[i]] + lacking), caps[i])
+        larger = min(data.batch_for(sizes[batch[i]] + lacking), caps[i])
         lacking, batch[i] = lacking - sizes[larger] + sizes[batch[i]], larger
     return batch

@@ -75,7 +75,7 @@ class Search:
             # A full slot needs many trainers, whose uploads are slower. The root is then left
             # with the schedules that have a short slot.
             least = root.crowd.least.clip(-(-problem.floor // problem.sizes[-1]), data.devices)
-            never_short = dict.fromkeys(range(data.slots), (0, 0))
+            never_short = dict.fromkeys(range(data.slots), (0.0, 0.0))
             self._push(self._current, Node(Crowd(least, least), short=never_short))
             self._current = max(self._current, self._proven + relaxation.best.for_a_short_slot)
         self._push(self._current, root)

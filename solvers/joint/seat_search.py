@@ -116,7 +116,9 @@ def climb(room: Room, costs: Floats, local: Floats, levels: Ints, sweeps: int) -
 
 
 @kernel
-def _fill(room: Room, costs: Floats, pay: Floats, j: int, level: int, gains: Floats, who: Ints):  # type: ignore[no-untyped-def]  # noqa: ANN202
+def _fill(
+    room: Room, costs: Floats, pay: Floats, j: int, level: int, gains: Floats, who: Ints
+) -> tuple[float, int]:
     """The cell's most profitable tasks at this level: their net cost and their number."""
     fewest, most, count = room.fewest[level], room.most[level], 0
     if most == 0:
@@ -199,8 +201,9 @@ def _raise_bound(
             pay[:], levels[:] = trial, trial_levels
             if bound >= cutoff:
                 break
-        elif (failures := failures + 1) % 3 == 0:
-            stride *= 0.6
+        else:
+            failures += 1
+            stride *= 0.6 if failures % 3 == 0 else 1.0
         weight = max(0.15, 1 / (step + 1))
         for j in range(len(levels)):
             best = trial_levels[j]

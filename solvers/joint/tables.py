@@ -96,14 +96,14 @@ class Tables:
         cost, busy = self.remote(t, i, j, 1)
         batches = np.arange(len(self.data.batch_sizes))
         costs = np.where(batches <= self.local_cap[..., None], self.local_cost[..., None], np.inf)
-        places = np.zeros(costs.shape, np.int32)
+        places = np.zeros(costs.shape, np.int64)
         for columns, usable in (
             (slice(0, 1), cost),
             (slice(1, None), np.where(self.remote_cap(t, i, busy), cost, np.inf)),
         ):
             best = np.full(self.data.macro_gain.shape, np.inf)
             np.minimum.at(best, (t, i), usable)
-            cell, chosen = np.zeros(best.shape, np.int32), usable == best[t, i]
+            cell, chosen = np.zeros(best.shape, np.int64), usable == best[t, i]
             cell[t[chosen], i[chosen]] = j[chosen] + 1
             better = best[..., None] < costs[..., columns]
             places[..., columns] = better * cell[..., None]

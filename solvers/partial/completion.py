@@ -116,6 +116,9 @@ def complete(devices: Floats, cell: Ints, cells: Floats, rules: Floats, shares: 
             right = low + _GOLDEN * (high - low)
             right_cost = _cost_at(devices, terms, weight, right, tied)
 
+    high_cost = _cost_at(devices, terms, weight, high, tied)
+    if high_cost < left_cost:
+        left, left_cost = high, high_cost  # the cost can be very steep just short of a kink
     for i in range(len(devices)):
         offload[i], cpu[i] = _respond(devices[i], terms[i], left, tied)
         if rules[at.IS_P3] and not tied:  # give up server CPU until the halves end together

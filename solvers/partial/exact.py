@@ -1,6 +1,6 @@
 """`exact`, and the exact optimum of each of the paper's restricted schemes."""
 
-from math import inf
+from math import inf, isinf
 
 from ...formulations.families import generate
 from ...formulations.partial.instance import PartialInstance
@@ -39,7 +39,7 @@ def _restricted(data: PartialInstance, only: Restriction, budget: Budget) -> Ans
     """A scheme's own bound is no bound on the instance, so it goes among the details."""
     search = Search(data, only, budget)
     search.run()
-    details = {"scheme_bound": finite(search.bound), "scheme_infeasible": search.bound == inf}
+    details = {"scheme_bound": finite(search.bound), "scheme_infeasible": isinf(search.bound)}
     best_try = fastest_equal_shares(data, offloads=not only.no_offload)
     return Answer(search.allocation or best_try, details=details)
 

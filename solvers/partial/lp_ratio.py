@@ -1,6 +1,6 @@
 """`lp-ratio`: the shares of `equal-shares`, with the LP for ϑ in place of (26)."""
 
-from ...formulations.partial.instance import PartialInstance
+from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.ratio_model import build_ratio_model
 from ..backends import run_solver
 from ..budget import Budget
@@ -10,7 +10,7 @@ from .shares import best_of
 
 
 def lp_ratio(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
-    tries = []
+    tries: list[Allocation] = []
     for tied in middle_equal_shares(data):
         if tries and budget.exhausted():
             break

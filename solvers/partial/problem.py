@@ -89,9 +89,9 @@ class Problem:
         return complete(*self.arrays, shares), shares
 
     def allocation(self, shares: Floats) -> Allocation:
-        if self.data.problem == "p3":
-            return balanced(self.data, *shares[1:], self.iterations)
         offload, band, cpu, server = shares
+        if self.data.problem == "p3":
+            return balanced(self.data, band, cpu, server, self.iterations)
         return Allocation(
             offload, band, cpu, server, self.iterations if self.data.accuracy else None
         )

@@ -72,7 +72,7 @@ def _descend(data: PartialInstance, iterations: int, budget: Budget) -> list[All
 
     times = np.log(time_range(data, iterations))
     starts = np.zeros((50, 2 * count + 3))
-    starts[:, -3] = np.linspace(*times, 50)
+    starts[:, -3] = np.linspace(times[0], times[1], 50)
     starts[:, -2:] = np.log(count * np.array([loads.model_s.max(), loads.backhaul_s.max()]) + 1e-9)
     outcome = simulate(data, decoded(starts))
     start = starts[np.lexsort((outcome.cost, outcome.infeasibility))[0]]

@@ -1,0 +1,24 @@
+"""`python -m offgap.comparisons.benchmarks SUITE...`"""
+
+import os
+import sys
+from pkgutil import resolve_name
+
+SUITES = {
+    "ratios": "optima:ratios",
+    "reach": "optima:reach",
+    "processes": "optima:processes",
+    "learning": "learning:against_stable_baselines",
+    "genetic": "heuristics:against_stock_deap",
+    "steps": "heuristics:steps",
+    "methods": "gaps:methods",
+    "published": "gaps:published",
+    "ablation": "gaps:ablation",
+}
+
+if __name__ == "__main__":
+    if not sys.argv[1:] or not set(sys.argv[1:]) <= set(SUITES):
+        sys.exit(f"name some of these suites: {' '.join(SUITES)}")
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+    for suite in sys.argv[1:]:
+        resolve_name(f"{__package__}.{SUITES[suite]}")()
