@@ -10,7 +10,8 @@ from torch import Tensor, nn
 _relu_slope = torch.ops.aten.threshold_backward.default
 # The operator that torch.compile emits for a linear layer. Builds without oneDNN lack it.
 _onednn_linear = getattr(torch.ops.mkldnn, "_linear_pointwise", None)
-ONEDNN_ROWS = 200  # below this its set-up costs more than it saves
+# It compiles a kernel for each number of rows, so it gets only multiples of this, and not few.
+ROW_BLOCK = 64
 
 
 class Adam(nn.Module):
@@ -116,7 +117,7 @@ class Mlp(nn.Module):
 
 def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
     """Torch's default product leaves AVX-512 unused on AMD processors, and oneDNN's does not."""
-    if _onednn_linear and x.is_cpu and len(x) >= ONEDNN_ROWS:
+    if _onednn_linear and x.is_cpu and len(x) > 2 * ROW_BLOCK and len(x) % ROW_BLOCK == 0:
         return _onednn_linear(
             x.contiguous(), weight.contiguous(), bias, "relu" if relu else "none", [], ""
         )

@@ -23,7 +23,7 @@ from ...solvers.joint.rules import random_places
 from ...solvers.joint.tables import Tables
 from ..episodes import fresh_seed
 from ..learner import Learner, Policy, epsilon
-from ..networks import Adam, Mlp, flattened
+from ..networks import ROW_BLOCK, Adam, Mlp, flattened
 from ..replay import Replay
 from . import own_view
 
@@ -157,7 +157,11 @@ class Jofo(Learner):
         """Of the mean squared error (25) of these rows. One drawn twice is worked out once."""
         width, shares = self.policy.inputs, np.bincount(drawn, weights)
         distinct = np.flatnonzero(shares)
-        index = torch.as_tensor(distinct, device=self.next_values.device)
+        spare = -len(distinct) % ROW_BLOCK  # repeats of the first row, with no weight
+        shares = np.append(shares[distinct] * (2 / len(drawn)), np.zeros(spare))
+        index = torch.as_tensor(
+            np.append(distinct, distinct[:1].repeat(spare)), device=self.next_values.device
+        )
         rows = self.replay.rows.flatten(0, 1).index_select(0, index)
         later = self.next_values.index_select(0, index)
         unknown = later.isnan().nonzero()[:, 0]
@@ -167,7 +171,7 @@ class Jofo(Learner):
         action, cost, discount = rows[:, -3:].unbind(dim=1)
         trace = q.trace(rows[:, :width], chosen := action.long())
         error = trace[-1][:, 0] - cost.addcmul(discount, later)
-        slope = error.mul_(self.policy.tensor(shares[distinct] * (2 / len(drawn))))
+        slope = error.mul_(self.policy.tensor(shares))
         return q.gradients(trace, slope[:, None], chosen)
 
     def _remember(self, rows: Floats) -> None:
