@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from math import inf
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ class Node:
     counts: dict[tuple[int, int], Range] = field(default_factory=dict)  # batches ≥ k in slot t
     short: dict[int, Range] = field(default_factory=dict)  # by slot
     recounted: bool = False  # whether the crowd's typical numbers came from an LP
+    start: Any = None  # the parent's best prices
 
     def split(self, name: str, key: object, below: int) -> list["Node"]:
         """The halves in which this entry is at most `below`, and more than that."""

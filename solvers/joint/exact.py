@@ -17,7 +17,7 @@ from .windows import TooLargeError
 
 # With penalties so small that breaking a floor is a close call, HiGHS's cuts do better than
 # our branching, as long as the model is small.
-PATIENCE_NODES, FEW_TASKS = 300, 150
+PATIENCE_NODES, FEW_TASKS = 600, 150
 SECONDS_TO_LOAD_PYOMO = 2.0
 
 
@@ -43,8 +43,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: Settings) -> A
     details = {"nodes": search.nodes, **details}
     if search.bound >= search.problem.infeasible_above:
         return Answer(reason=infeasibility.explain(data, search.schedule), details=details)
-    schedule = search.schedule or rules.rota_schedule(data)
-    return Answer(schedule, max(bound, search.bound), details=details)
+    return Answer(search.schedule, max(bound, search.bound), details=details)
 
 
 def _explicit(data: JointInstance, budget: Budget) -> Answer:

@@ -86,6 +86,20 @@ class Master:
         )
         self.seatings += seatings
 
+    def add_unknown(self, paths: Ints, seatings: list[Seating]) -> None:
+        """A path for each device and a seating for each slot, unless the LP has them."""
+        known = self.owners[(self.paths == paths[:, self.owners]).all(axis=0)]
+        if (owners := np.setdiff1d(np.arange(paths.shape[1]), known)).size:
+            self.add_paths(owners, paths[:, owners])
+        seated = {(seating.slot, seating.place.tobytes()) for seating in self.seatings}
+        if new := [s for s in seatings if (s.slot, s.place.tobytes()) not in seated]:
+            self.add_seatings(new)
+
+    def restart_from(self, prices: Floats) -> None:
+        """Put small boxes around earlier prices. Rows that came later start at 0."""
+        self.rows["centre"] = np.r_[prices, np.zeros(len(self.rows) - len(prices))]
+        self.rows["width"] = self._first_widths(self.weights)
+
     def limit(self, low: Ints, high: Ints, counts: dict[Any, Any], short: Floats) -> None:
         """Keep only what a node allows."""
         for slot, step in counts.keys() - self.count_rows.keys():
@@ -137,6 +151,9 @@ class Master:
         self.seatings = [s for s, kept in zip(self.seatings, seatings, strict=True) if kept]
         self.kinds, self.point = self.kinds[stays], self.point[stays]
 
+    def _first_widths(self, weights: Floats) -> Floats:
+        return self.unit / weights.max(axis=1).clip(1)
+
     def _steps(self, step: Ints) -> Floats:
         return (np.arange(len(self.problem.sizes)) >= step[:, None]).astype(float)
 
@@ -165,7 +182,7 @@ class Master:
 
     def _add_rows(self, slot: Ints, weights: Floats, lower: Any, upper: Any, **more: Any) -> Ints:
         new, rows = np.zeros(len(slot), ROW), len(self.rows) + np.arange(len(slot))
-        defaults = {"device": EVERYONE, "width": self.unit / weights.max(axis=1).clip(1)}
+        defaults = {"device": EVERYONE, "width": self._first_widths(weights)}
         for name, values in (
             defaults | {"slot": slot, "lower": lower, "upper": upper} | more
         ).items():

@@ -54,6 +54,17 @@ class Problem:
     def cheapest(self, costs: Floats) -> tuple[Ints, Floats]:
         return cheapest_paths(costs, self.windows.following, self.fines, self.windows.first)
 
+    def likely_price(self) -> float:
+        """Of a step toward a slot's floor, which mostly the most frugal devices make up."""
+        frugal = physics.fit_energy(self.data, np.arange(self.data.devices), self.data.batch_step)
+        return min(float(frugal.min()), self.slot_fine / self.floor) if self.floor else 0.0
+
+    def bound_without_sharing(self) -> float:
+        """Every task has its cell to itself, and the slots' floors are priced."""
+        price = self.likely_price()
+        totals = self.cheapest(self.tables.alone[0] - price * self.sizes)[1]
+        return float(totals.sum() + price * self.floor * self.data.slots) * (1 - 1e-9)
+
     def path_costs(self, costs: Floats, devices: Ints, paths: Ints) -> Floats:
         paths, first = np.ascontiguousarray(paths), self.windows.first[devices]
         total = costs[np.arange(len(paths))[:, None], devices, paths].sum(axis=0)

@@ -5,7 +5,6 @@ from math import inf
 
 import numpy as np
 
-from ...formulations.joint.physics import fit_energy
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from .branches import Mixture, Node
@@ -41,7 +40,7 @@ class Relaxation:
             self.tables = Tables(problem.data, problem.penalty, crowd)
         self.costs = self.tables.training() if problem.rooms else self.tables.alone[0]
         self.master = Master(problem, self.tables, self.costs)
-        self.rounds = 0
+        self._token = object()  # marks snapshots, since other relaxations have other rows
         for room in problem.rooms:
             if room.tables is not self.tables:
                 room.use(self.tables)
@@ -58,20 +57,22 @@ class Relaxation:
         self._short = np.array(
             [node.short.get(t, (0, 1)) for t in range(data.slots)], float
         ).T.clip(0, 1)
+        if node.start is not None and node.start[0] is self._token and not node.paths:
+            self.master.restart_from(node.start[1])
         self.master.limit(low, high, node.counts, self._short)
         self.best = self._price(self.master.rows["centre"].copy())
         self.settled = False
         if self.best.estimate < inf:
-            self.master.add_paths(np.arange(data.devices), self.best.paths)
-            if self.best.seatings:
-                self.master.add_seatings(self.best.seatings)
+            self.master.add_unknown(self.best.paths, self.best.seatings)
+
+    def snapshot(self) -> tuple[object, Floats]:
+        return self._token, self.master.rows["centre"].copy()
 
     def improve(self, tolerance: float, budget: Budget) -> bool:
         """One round of column generation. False if the LP could not be solved."""
         master = self.master
         if not master.solve(budget):
             return False
-        self.rounds += 1
         self.settled = not master.strained.any() and master.value - self.best.estimate <= tolerance
         if self.settled:
             return True
@@ -191,12 +192,10 @@ class Relaxation:
         return bool(owners.size or seatings)
 
     def _guess_prices(self) -> None:
-        """A slot's floor is mostly met by the cheapest devices training a little more."""
-        data, rows = self.problem.data, self.master.rows
+        rows = self.master.rows
         floors = np.flatnonzero(rows["if_short"] > 0)
-        if floors.size:
-            first = floors[:: len(floors) // data.slots]
-            rows["centre"][first] = fit_energy(data, np.arange(data.devices), data.batch_step).min()
+        first_of_slot = floors[:: max(len(floors) // self.problem.data.slots, 1)]
+        rows["centre"][first_of_slot] = self.problem.likely_price()
 
     def _take_over(self, old: Master) -> None:
         usable = self.problem.path_costs(self.costs, old.owners, old.paths) < inf

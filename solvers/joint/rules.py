@@ -58,6 +58,11 @@ def _rota(data: JointInstance, slot: int | Ints) -> Ints:
     return size * ((np.arange(data.devices) - slot * count) % data.devices < count)
 
 
+def greedy_seconds(data: JointInstance) -> float:
+    """A generous guess at how long `greedy_schedule` takes."""
+    return 1e-3 * data.slots + 1e-5 * data.macro_gain.size + 1e-8 * data.cell_gain.size
+
+
 def greedy_schedule(data: JointInstance) -> Schedule:
     """Train when a window is due, seat the dearest tasks first, then fill the slot's floor."""
 

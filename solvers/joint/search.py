@@ -9,6 +9,7 @@ import numpy as np
 
 from ...formulations.joint.instance import Schedule
 from ..budget import Budget
+from . import rules
 from .branches import Mixture, Node, halves_of
 from .problem import Problem
 from .relaxation import Relaxation
@@ -17,6 +18,7 @@ from .tables import Crowd
 
 # The work that the proof of one slot's seating may take, in costs looked at.
 FIRST_LOOK, USUAL_EFFORT, MOST_EFFORT = 1e6, 2e7, 5e9
+ROUNDING_ROUNDS = (10, 20, 40, 80, 160, 320, 640, 1280)  # a slow LP yields schedules on its way
 
 
 class Search:
@@ -31,7 +33,7 @@ class Search:
         self._open: list[tuple[float, int, Node]] = []
         self._order = itertools.count(0, -1)  # of equal bounds, the newest first
         self._relaxation: Relaxation | None = None
-        self._effort, self._next_dive = USUAL_EFFORT, 0
+        self._effort, self._next_dive, self._roughness = USUAL_EFFORT, 0, 1.5e-4
 
     @property
     def bound(self) -> float:
@@ -50,8 +52,13 @@ class Search:
         return min(self.cost * (1 - 0.99 * self.budget.gap), self.problem.infeasible_above)
 
     @property
-    def _tolerance(self) -> float:
+    def _fine_tolerance(self) -> float:
         return max(0.1 * self.budget.gap, 1e-8) * min(self.cost, 2 * self._current or inf)
+
+    @property
+    def _tolerance(self) -> float:
+        """How nearly an LP is solved. The root is solved roughly first, for an early schedule."""
+        return max(self._fine_tolerance, self._roughness * min(self.cost, 2 * self._current))
 
     def offer(self, schedule: Schedule) -> None:
         if (cost := self.problem.cost(schedule)) < self.cost:
@@ -59,25 +66,27 @@ class Search:
             self._report()
 
     def start(self) -> None:
-        """A first schedule and a first bound, at guessed prices."""
-        problem, data = self.problem, self.problem.data
+        """A first schedule from the greedy rule, and first bounds at guessed prices."""
+        problem, data, root = self.problem, self.problem.data, Node(self.problem.tables.crowd)
         self._current = float(problem.tables.alone[0].min(axis=2).sum()) * (1 - 1e-12)
-        root = Node(problem.tables.crowd)
+        affordable = rules.greedy_seconds(data) < self.budget.remaining
+        self.offer(rules.greedy_schedule(data) if affordable else rules.rota_schedule(data))
+        if data.cells_are_shared and not self.budget.exhausted():
+            self._current = max(self._current, problem.bound_without_sharing())
         if self.budget.exhausted() or not problem.open_rooms(self.budget):
             return self._push(self._current, root)
         relaxation = self._enter(root)
-        self._prove(relaxation, FIRST_LOOK)
-        if not self.budget.exhausted():
-            self.offer(
-                schedule_for(problem, relaxation.best.paths, np.arange(data.devices), self.budget)
-            )
+        proven = self._prove(relaxation, FIRST_LOOK)
+        if self.cost > 1.05 * relaxation.best.estimate and not self.budget.exhausted():
+            everyone = np.arange(data.devices)
+            self.offer(schedule_for(problem, relaxation.best.paths, everyone, self.budget))
         if problem.pooled and problem.floor:
             # A full slot needs many trainers, whose uploads are slower. The root is then left
             # with the schedules that have a short slot.
             least = root.crowd.least.clip(-(-problem.floor // problem.sizes[-1]), data.devices)
             never_short = dict.fromkeys(range(data.slots), (0.0, 0.0))
             self._push(self._current, Node(Crowd(least, least), short=never_short))
-            self._current = max(self._current, self._proven + relaxation.best.for_a_short_slot)
+            self._current = max(self._current, proven + relaxation.best.for_a_short_slot)
         self._push(self._current, root)
 
     def run(self, until_nodes: float = inf) -> None:
@@ -100,6 +109,7 @@ class Search:
         relaxation = self._enter(node)
         if not self._settle(relaxation):
             return [node] if self.budget.exhausted() else []
+        tolerance = self._tolerance
         self._round(relaxation)
         if self._current >= self._cutoff:
             return []
@@ -110,9 +120,14 @@ class Search:
             if (typical != node.crowd.typical).any():
                 return [replace(node, crowd=Crowd(node.crowd.least, typical), recounted=True)]
         halves = halves_of(node, mixture, self.problem.pooled)
+        start = relaxation.snapshot()
+        halves = [replace(half, start=start) for half in halves]
         if self.nodes >= self._next_dive and unproven < 0.8 * missing:
             self._next_dive = 4 * self.nodes + 8
             self._dive(node, mixture)
+        if tolerance > 2 * self._fine_tolerance:  # solved only roughly, so not yet worth a split
+            self._roughness /= 4
+            return [node]
         needs_proof = unproven > max(0.5 * missing if halves else 0, 2 * self._tolerance)
         if needs_proof and self._effort < MOST_EFFORT:
             self._effort *= 3
@@ -121,7 +136,9 @@ class Search:
 
     def _settle(self, relaxation: Relaxation) -> bool:
         """Raise the node's bound. True if the LP settled with the bound still below the cutoff."""
-        while True:
+        for rounds in itertools.count():
+            if rounds in ROUNDING_ROUNDS and self.nodes == 1:
+                self._round(relaxation)
             promising = relaxation.best.estimate >= self._cutoff + self._tolerance
             if not self.problem.rooms or relaxation.settled or promising:
                 self._prove(relaxation, self._effort)
@@ -130,12 +147,14 @@ class Search:
                 if promising and relaxation.best.estimate >= self._cutoff + self._tolerance:
                     self._effort = min(3 * self._effort, MOST_EFFORT)
             if self.budget.exhausted() or not relaxation.improve(self._tolerance, self.budget):
-                return False
+                break
+        return False
 
-    def _prove(self, relaxation: Relaxation, effort: float) -> None:
-        self._proven = relaxation.proven_bound(self._tolerance, effort, self.budget)
-        self._current = max(self._current, self._proven)
+    def _prove(self, relaxation: Relaxation, effort: float) -> float:
+        proven = relaxation.proven_bound(self._tolerance, effort, self.budget)
+        self._current = max(self._current, proven)
         self._report()
+        return proven
 
     def _round(self, relaxation: Relaxation) -> None:
         mixture = relaxation.mixture()
