@@ -17,7 +17,7 @@ from ...solvers.solving import solve
 from . import FIRST_SEED, print_table
 
 ACCURACY = {"sigma": 5, "varpi": 2, "target": 0.01, "max_iterations": 30}
-JOINT_SIZES = [{"devices": n, "slots": 10} for n in (10, 30, 50, 70, 90)]
+JOINT_SIZES = [{"devices": n, "slots": 10} for n in (10, 30, 50, 90)]
 RATIOS = [
     (
         "partial",

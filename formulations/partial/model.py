@@ -1,7 +1,7 @@
 """P1 (21), P2 (22) and P3 (27) as one explicit nonlinear model.
 
-Devices i and cells j count from 1. Each quotient in the paper becomes a variable and a product,
-and each maximum an epigraph. Times are in units of `m.unit_s` seconds, near the round's length,
+Devices i and cells j count from 1. Each quotient in the paper is multiplied out, and each
+maximum becomes an epigraph. Times are in units of `m.unit_s` seconds, near the round's length,
 because solvers hold rows to an absolute tolerance.
 """
 
@@ -51,8 +51,6 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
     m.server = pyo.Var(m.devices, bounds=(0, 1), doc="χ: share of the cell's CPU")
     upload_limit = min(data.upload_limit_s / unit, limit)
     m.upload_time = pyo.Var(m.devices, bounds=(0, upload_limit), doc="sending the data (21b)")
-    m.server_time = pyo.Var(m.devices, bounds=(0, limit), doc="training on the server")
-    m.local_time = pyo.Var(m.devices, bounds=(0, limit), doc="training on the device")
     m.model_time = pyo.Var(m.devices, bounds=(0, limit), doc="sending the model")
     m.round_time = pyo.Var(bounds=(0, limit), doc="the slowest device's round")
     m.longest_model_time = pyo.Var(bounds=(0, limit), doc="the slowest model upload")
@@ -62,13 +60,13 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
     def uploading(m: Any, i: int) -> Any:
         return m.upload_time[i] * m.band[i] / m.whole_upload[i] == m.offload[i]
 
-    @m.Constraint(m.devices, doc="(18) time on the server")
-    def serving(m: Any, i: int) -> Any:
-        return m.server_time[i] * m.server[i] / m.whole_server[i] == m.offload[i] * work
+    def served(i: int, time: Any) -> Any:
+        """The part of its data that the server can train on by then (18)."""
+        return (time - m.upload_time[i]) * m.server[i] / m.whole_server[i]
 
-    @m.Constraint(m.devices, doc="(16) time on the device")
-    def computing(m: Any, i: int) -> Any:
-        return m.local_time[i] * m.cpu[i] / m.whole_local[i] == (1 - m.offload[i]) * work
+    def computed(i: int, time: Any) -> Any:
+        """The part that the device itself can (16)."""
+        return time * m.cpu[i] / m.whole_local[i]
 
     @m.Constraint(m.devices, doc="(12) time to upload the model")
     def model_uploading(m: Any, i: int) -> Any:
@@ -76,13 +74,13 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
             return m.model_time[i] == 0
         return m.model_time[i] * m.band[i] / m.whole_model[i] >= 1
 
-    @m.Constraint(m.devices, doc="(19) the round waits for each server")
+    @m.Constraint(m.devices, doc="(18), (19) the round waits for each upload and server")
     def waits_for_server(m: Any, i: int) -> Any:
-        return m.round_time >= m.upload_time[i] + m.server_time[i]
+        return served(i, m.round_time) >= m.offload[i] * work
 
-    @m.Constraint(m.devices, doc="(19) the round waits for each device")
+    @m.Constraint(m.devices, doc="(16), (19) the round waits for each device")
     def waits_for_device(m: Any, i: int) -> Any:
-        return m.round_time >= m.local_time[i]
+        return computed(i, m.round_time) >= (1 - m.offload[i]) * work
 
     @m.Constraint(m.devices, doc="(19) the average waits for each model")
     def waits_for_model(m: Any, i: int) -> Any:
@@ -98,10 +96,15 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
         return sum(m.server[i] for i in m.members[j]) <= 1
 
     if data.problem == "p3":
+        m.own_time = pyo.Var(m.devices, bounds=(0, limit), doc="when both halves end")
 
-        @m.Constraint(m.devices, doc="(26) both halves end together, which fixes ϑ")
-        def closed_form(m: Any, i: int) -> Any:
-            return m.upload_time[i] + m.server_time[i] == m.local_time[i]
+        @m.Constraint(m.devices, doc="(26) the server's half ends at that time")
+        def server_ends_then(m: Any, i: int) -> Any:
+            return served(i, m.own_time[i]) == m.offload[i] * work
+
+        @m.Constraint(m.devices, doc="(26) and so does the device's, which fixes ϑ")
+        def device_ends_then(m: Any, i: int) -> Any:
+            return computed(i, m.own_time[i]) == (1 - m.offload[i]) * work
 
     @m.Expression(m.devices, doc="(11), (17) upload and local energy [J]")
     def device_energy(m: Any, i: int) -> Any:

@@ -11,8 +11,10 @@ import numpy as np
 from ...formulations.quantities import Bools, Floats, Ints
 from ..compiled import kernel
 
-ROOT_STEPS, NODE_STEPS = 250, 25
+ROOT_STEPS, NODE_STEPS = 1000, 25
 MOST_WAITING = 256
+LONGEST_SORT = 64
+LEVELS_A_STEP = 8  # about so many of a cell's levels are worked out in a step
 ASSIGN_LOOKS = 4  # effort is counted in costs looked at; an assignment takes so many for a link
 
 
@@ -117,30 +119,25 @@ def climb(room: Room, costs: Floats, local: Floats, levels: Ints, sweeps: int) -
 
 @kernel
 def _fill(
-    room: Room, costs: Floats, pay: Floats, j: int, level: int, gains: Floats, who: Ints
+    costs: Floats, paid: Floats, fewest: int, most: int, nets: Floats, who: Ints
 ) -> tuple[float, int]:
-    """The cell's most profitable tasks at this level: their net cost and their number."""
-    fewest, most, count = room.fewest[level], room.most[level], 0
-    if most == 0:
-        return 0.0, 0
-    roomy = most == room.first_link[j + 1] - room.first_link[j] and fewest > 64
-    total = 0.0
-    for link in range(room.first_link[j], room.first_link[j + 1]):
-        net = costs[room.shift[level] + link] - pay[room.device[link]]
-        if roomy:  # too many to sort: take all that gain, which is a relaxation
-            if net < 0:
-                total, who[count], count = total + net, room.device[link], count + 1
-        elif count < most or net < gains[count - 1]:
+    """The most profitable tasks for a level: their net cost and their number. Rewrites `who`."""
+    count = 0
+    if most == len(paid) and fewest > LONGEST_SORT:  # relax the level to any number of tasks
+        gaining = np.flatnonzero(costs < paid)
+        who[: len(gaining)] = gaining
+        return (costs[gaining] - paid[gaining]).sum(), len(gaining)
+    for link in range(len(paid) if most else 0):
+        net = costs[link] - paid[link]
+        if count < most or net < nets[count - 1]:
             count = min(count + 1, most)
             n = count - 1
-            while n and gains[n - 1] > net:
-                gains[n], who[n], n = gains[n - 1], who[n - 1], n - 1
-            gains[n], who[n] = net, room.device[link]
-    if roomy:
-        return total, count
-    while count > fewest and gains[count - 1] >= 0:
+            while n and nets[n - 1] > net:
+                nets[n], who[n], n = nets[n - 1], who[n - 1], n - 1
+            nets[n], who[n] = net, link
+    while count > fewest and nets[count - 1] >= 0:
         count -= 1
-    return gains[:count].sum(), count
+    return nets[:count].sum(), count
 
 
 @kernel
@@ -151,22 +148,39 @@ def _relaxed(
     pay: Floats,
     open_: Bools,
     values: Floats,
+    last_pay: Floats,
     levels: Ints,
     unseated: Floats,
 ) -> float:
-    """The bound at this pay. Rewrites each level's value, each cell's best, and the subgradient."""
-    gains, who = np.empty(len(local)), np.empty(len(local), np.int64)
+    """The bound at this pay. Rewrites each cell's best level and the subgradient.
+
+    `values` holds a lower bound for each level. It falls by at most the rise in the pay of the
+    cell's tasks, so a level far from the best is seldom worked out again.
+    """
+    nets, who, linked_pay = np.empty(len(local)), np.empty(len(local), np.int64), pay[room.device]
     total = pay.sum()
     unseated[:] = 1
     for j in range(len(levels)):
-        best = -1
-        for level in range(room.first_level[j], room.first_level[j + 1]):
-            if open_[level]:
-                values[level] = _fill(room, costs, pay, j, level, gains, who)[0]
-                best = level if best < 0 or values[level] < values[best] else best
-        levels[j], total = best, total + values[best]
-        for n in range(_fill(room, costs, pay, j, best, gains, who)[1]):
-            unseated[who[n]] -= 1
+        first, last = room.first_link[j], room.first_link[j + 1]
+        paid, risen, steepest = linked_pay[first:last], 0.0, 0.0
+        for link in range(first, last):
+            rise = max(linked_pay[link] - last_pay[room.device[link]], 0.0)
+            risen, steepest = risen + rise, max(steepest, rise)
+        best, least = -1, np.inf
+        count = room.first_level[j + 1] - room.first_level[j]
+        for turn in range(count):  # from the last best on, which is likely to be best again
+            level = room.first_level[j] + (levels[j] - room.first_level[j] + turn) % count
+            values[level] -= min(risen, steepest * room.most[level])
+            if open_[level] and values[level] < least:
+                own = costs[room.shift[level] + first : room.shift[level] + last]
+                values[level] = _fill(own, paid, room.fewest[level], room.most[level], nets, who)[0]
+                if values[level] < least:
+                    best, least = level, values[level]
+        levels[j], total = best, total + least
+        own = costs[room.shift[best] + first : room.shift[best] + last]
+        for n in range(_fill(own, paid, room.fewest[best], room.most[best], nets, who)[1]):
+            unseated[room.device[first + who[n]]] -= 1
+    last_pay[:] = pay
     for i in range(len(local)):
         if pay[i] >= local[i]:  # it may as well stay at home
             unseated[i] = min(unseated[i], 0)
@@ -190,12 +204,12 @@ def _raise_bound(
 
     Returns the bound on what stays open, and on what was closed.
     """
-    values, trial_levels = np.zeros(len(open_)), levels.copy()
+    values, trial_levels, last_pay = np.full(len(open_), -np.inf), levels.copy(), pay.copy()
     unseated, direction, trial = np.empty(len(pay)), np.zeros(len(pay)), pay.copy()
     bound, closed, stride, failures = -np.inf, np.inf, 0.6, 0
     moments[:] = 0
     for step in range(steps):
-        value = _relaxed(room, costs, local, trial, open_, values, trial_levels, unseated)
+        value = _relaxed(room, costs, local, trial, open_, values, last_pay, trial_levels, unseated)
         if value > bound:
             bound, stride, failures = value, min(stride * 1.2, 2.0), 0
             pay[:], levels[:] = trial, trial_levels
@@ -264,7 +278,7 @@ def prove(
         bound, open_, own_pay = bounds[n], opens[n].copy(), pays[n].copy()
         bounds[n], opens[n], pays[n] = bounds[waiting], opens[waiting], pays[waiting]
         if bound < best - tolerance:
-            step_work = level_work[open_].sum() + len(local)
+            step_work = min(level_work[open_].sum(), LEVELS_A_STEP * len(room.device)) + len(local)
             steps = NODE_STEPS if node else int(min(max(effort / step_work, 2), ROOT_STEPS))
             effort -= steps * step_work
             raised, dropped = _raise_bound(
