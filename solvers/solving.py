@@ -60,9 +60,11 @@ def solve(
         check_bound(chosen.name, score.cost, answer.bound)
         bound = None if bound is None else min(bound, score.cost)
         proven_gap = relative_gap(cost, bound)
+    status = _status(answer, bool(score and score.allowed), proven_gap, budget)
+    is_done = status in ("optimal", "infeasible") and not budget.interrupted
     return Result(
         method=chosen.name,
-        status=_status(answer, bool(score and score.allowed), proven_gap, budget),
+        status=status,
         cost=cost,
         bound=bound,
         gap=proven_gap,
@@ -71,7 +73,7 @@ def solve(
         decision=decision,
         score=score,
         reason=answer.reason,
-        stopped_by=budget.stopped_by,
+        stopped_by=None if is_done else budget.stopped_by,
         strict=strict,
         fingerprint=instance.fingerprint,
         details=answer.details,

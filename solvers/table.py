@@ -4,10 +4,10 @@ from .method import BuiltIn, Sight, Variant
 from .settings import GaPcSettings, GaSettings, PyomoSettings, RollingSettings
 
 
-def _rule(name: str, summary: str, sees: Sight, is_random: bool = False) -> BuiltIn:
+def _rule(name: str, summary: str, is_random: bool = False) -> BuiltIn:
     """A rule for both families. A partial instance is one round, so it has no future to hide."""
     function = name.replace("-", "_")
-    joint = Variant(f"joint.rules:{function}", sees=sees, is_random=is_random)
+    joint = Variant(f"joint.rules:{function}", sees=Sight.OWN, is_random=is_random)
     partial = Variant(f"partial.rules:{function}", is_random=is_random)
     return BuiltIn(name, summary, {"joint": joint, "partial": partial})
 
@@ -52,10 +52,17 @@ _BUILT_IN = [
         "plans a few slots ahead on a forecast",
         {"joint": Variant("joint.rolling:run", RollingSettings, Sight.PRESENT)},
     ),
-    _rule("local", "offload nothing", Sight.OWN),
-    _rule("offload-all", "offload all that can be", Sight.OWN),
-    _rule("random", "uniformly random choices", Sight.OWN, is_random=True),
-    _rule("greedy", "the best short rule that we know", Sight.PRESENT),
+    _rule("local", "offload nothing"),
+    _rule("offload-all", "offload all that can be"),
+    _rule("random", "uniformly random choices", is_random=True),
+    BuiltIn(
+        "greedy",
+        "the best short rule that we know",
+        {
+            "joint": Variant("joint.greedy:greedy", sees=Sight.PRESENT),
+            "partial": Variant("partial.rules:greedy"),
+        },
+    ),
     BuiltIn(
         "equal-shares",
         "equal shares, with the closed form (26)",

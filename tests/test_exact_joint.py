@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from awkward import awkward_joint, random_schedule
 from offgap.formulations import InputError, evaluate, generate
+from offgap.formulations.joint import model_base
 from offgap.formulations.joint.evaluator import window_sums
 from offgap.formulations.joint.sample_cuts import rounding_cuts
 from offgap.solvers import solve
-from offgap.solvers.joint import seating
+from offgap.solvers.joint import seating, windows
 from offgap.solvers.joint.problem import Problem
 from offgap.solvers.joint.tables import Tables
 
@@ -106,6 +107,16 @@ def test_with_too_many_window_states_it_falls_back_and_says_so():
     instance = generate("joint", devices=2, slots=14, window=12, slot_samples=0, window_samples=200)
     result = solve(instance)
     assert result.status == "optimal" and "too many states" in result.details["fallback"]
+
+
+def test_beyond_both_roads_there_is_still_a_schedule_and_a_bound(monkeypatch):
+    instance = generate("joint", "shared", devices=10, slots=6)
+    optimum = solve(instance, gap=1e-3)
+    monkeypatch.setattr(windows, "MOST_ARCS", 0)
+    monkeypatch.setattr(model_base, "MAX_TERMS", 0)
+    result = solve(instance)
+    assert 0.5 * optimum.cost < result.bound <= optimum.cost <= 1.001 * result.cost
+    assert result.status == "feasible" and "above the limit" in result.details["fallback"]
 
 
 @pytest.mark.parametrize(

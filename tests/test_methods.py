@@ -1,6 +1,9 @@
 import json
 import random
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -148,6 +151,28 @@ def test_cost_and_bound_only_improve(family):
         and (bounds[1:] >= bounds[:-1] * (1 - 1e-3)).all()
         and bounds[0] < bounds[-1]
     )
+
+
+def test_nothing_is_compiled_on_the_clock():
+    """Every kernel is ready once its method is imported, for the only types that it is given."""
+    script = """
+import gc
+from numba.core.dispatcher import Dispatcher
+from awkward import awkward_joint, awkward_partial
+from offgap.solvers import solve
+from offgap.solvers.joint import exact, ga
+from offgap.solvers.partial import exact
+
+def compiled():
+    return sum(len(k.signatures) for k in gc.get_objects() if issubclass(type(k), Dispatcher))
+
+before = compiled()
+for seed in range(24):
+    solve(awkward_joint(seed, 5, 4), time_limit=1), solve(awkward_partial(seed, 6), "fixed-server")
+    solve(awkward_joint(seed), "ga", generations=3), solve(awkward_partial(seed, 9))
+assert 0 < before == compiled()
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent, check=True)
 
 
 def test_a_bound_above_an_allowed_cost_is_a_bug():

@@ -1,5 +1,6 @@
 """`exact` beside a plain Pyomo model, at large sizes, and as a whole process."""
 
+import gc
 import os
 import statistics
 import subprocess
@@ -52,6 +53,7 @@ def _races(
     """A run that proves nothing counts at the limit. SCIP needs only the time to beat HiGHS."""
     for seed, settings in enumerate(points, FIRST_SEED):
         instance = generate(family, seed=seed, **settings)
+        gc.collect()  # or the last baseline's garbage is collected on our clock
         ours = solve(instance, gap=gap, time_limit=limit)
         quickest, winner = limit, "none in time"
         for solver in ("highs", "scip") if family == "joint" else ("scip",):
@@ -64,7 +66,7 @@ def _races(
                 quickest, winner = plain.seconds, solver
         seconds = ours.seconds if ours.status == "optimal" else limit
         found.append(quickest / seconds)
-        yield _label(settings), seconds, float(quickest), winner, round(found[-1])
+        yield _label(settings), seconds, float(quickest), winner, f"{found[-1]:.1f}"
 
 
 def reach() -> None:

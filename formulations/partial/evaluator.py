@@ -14,7 +14,7 @@ from .physics import Loads, cell_sums
 
 TOLERANCE = 1e-6
 # Wider than [0, 1]: a share above 1 breaks a constraint, which the score reports.
-SHARE = q.Quantity(-1e-9, 1e6, "a share, normally from 0 to 1")
+SHARE = q.Quantity(-TOLERANCE, 1e6, "a share, normally from 0 to 1")
 
 
 @dataclass(frozen=True)

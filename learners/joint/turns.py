@@ -11,7 +11,7 @@ import numpy as np
 from ...formulations.joint import physics
 from ...formulations.joint.stepper import Observation
 from ...formulations.quantities import Floats, Ints
-from ...solvers.joint.rules import due_now, expected_trainers, lacking_samples
+from ...solvers.joint.greedy import due_now, expected_trainers, lacking_samples
 from ...solvers.joint.tables import Tables
 from .own_view import cost_unit, training_penalty
 

@@ -1,17 +1,24 @@
 """`exact`: branch and price, with the explicit model for what that cannot do."""
 
 from contextlib import suppress
+from dataclasses import replace
 from importlib import import_module
 from math import inf
 
+import numpy as np
+
 from ...formulations.errors import InputError
 from ...formulations.families import generate
+from ...formulations.joint import physics
+from ...formulations.joint.evaluator import score
 from ...formulations.joint.instance import JointInstance
 from ..budget import Budget
 from ..method import Answer, Settings
 from ..settings import PyomoSettings
-from . import infeasibility, rules
+from . import infeasibility
+from .greedy import schedule_within
 from .problem import Problem
+from .rounding import schedule_for
 from .search import Search
 from .windows import TooLargeError
 
@@ -52,17 +59,34 @@ def _explicit(data: JointInstance, budget: Budget) -> Answer:
 
 
 def _without_structure(data: JointInstance, budget: Budget, why: str) -> Answer:
+    schedules, bound = [schedule_within(data, budget)], _plain_bound(data)
     try:
         answer = _explicit(data, budget)
     except InputError as error:
-        raise InputError(f"the fast path cannot be used, because {why}; and {error}") from None
-    decision = answer.decision or (None if answer.reason else rules.rota_schedule(data))
-    return Answer(decision, answer.bound, answer.reason, answer.details | {"fallback": why})
+        answer, why = Answer(), f"{why}, and {str(error).partition(';')[0]}"
+    if answer.reason is not None:
+        return replace(answer, details=answer.details | {"fallback": why})
+    schedules += [answer.decision] if answer.decision else []
+    best = min(schedules, key=lambda each: (not (found := score(data, each)).allowed, found.cost))
+    return Answer(best, max(bound, answer.bound or 0), details=answer.details | {"fallback": why})
+
+
+def _plain_bound(data: JointInstance) -> float:
+    """Each task at its least energy, and each slot's floor at the most frugal device's rate."""
+    everyone = np.arange(data.devices)
+    energy = physics.local_energy(data, np.arange(data.slots)[:, None], everyone)
+    t, i, j = np.nonzero(data.cell_gain)
+    np.minimum.at(energy, (t, i), data.power_w[i] * physics.send_time(data, t, i, j, 1))
+    floor = physics.fit_energy(data, everyone, physics.whole_floor(data.slot_samples)).min()
+    fine = inf if data.penalty_j is None else data.penalty_j * data.devices
+    return float(energy.sum() + data.slots * min(floor, fine)) * (1 - 1e-12)
 
 
 def _compile() -> None:
     """Compile, or load from the cache, now: `seconds` must not count it."""
-    Search(Problem(generate("joint", "shared", devices=2, slots=2)), Budget()).start()
+    problem = Problem(generate("joint", "shared", devices=2, slots=2))
+    Search(problem, Budget()).start()
+    schedule_for(problem, np.zeros((2, 2), np.int64), np.arange(2), Budget())
 
 
 _compile()

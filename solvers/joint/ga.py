@@ -16,7 +16,7 @@ from ..method import Answer
 from ..settings import GaSettings
 from . import ga_operators as operators
 from .ga_operators import BATCH, DRAWS, PLACE
-from .rules import greedy_schedule
+from .greedy import greedy_schedule
 from .tables import Tables
 
 

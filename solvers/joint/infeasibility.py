@@ -6,7 +6,7 @@ from ...formulations.joint import physics
 from ...formulations.joint.evaluator import simulate, window_sums
 from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.quantities import Bools
-from . import rules
+from .greedy import greedy_schedule
 from .tables import Tables
 
 
@@ -50,7 +50,7 @@ def _hopeless_floor(data: JointInstance) -> str | None:
 
 
 def _conflict(data: JointInstance, closest: Schedule | None) -> str:
-    closest = closest or rules.greedy_schedule(data)
+    closest = closest or greedy_schedule(data)
     outcome = simulate(data, closest.place, closest.batch)
     broken = []
     for name, flags in {

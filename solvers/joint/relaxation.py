@@ -136,7 +136,7 @@ class Relaxation:
 
     def _price(self, prices: Floats) -> Priced:
         problem, master = self.problem, self.master
-        rows, everyone = master.rows, np.arange(problem.data.devices)
+        rows = master.rows
         shared, own = self._rewards(prices)
         paths, totals = problem.cheapest(self._allowed_costs - shared[:, None] - own)
         limits = np.where(prices > 0, rows["lower"], np.where(prices < 0, rows["upper"], 0))
@@ -150,7 +150,7 @@ class Relaxation:
         bound = float(every.sum() - ROUNDING * np.abs(every).sum()) if totals.max() < inf else inf
         surcharges = own - own[..., -1:] if problem.rooms else own
         seatings = [room.seat(surcharges[room.slot]) for room in problem.rooms]
-        seats = sum(s.cost + surcharges[s.slot, everyone, s.caps].sum() for s in seatings)
+        seats = sum(seating.priced(surcharges[seating.slot]) for seating in seatings)
         return Priced(
             prices, paths, seatings, surcharges, bound, bound + seats, float(short.clip(0).min())
         )

@@ -11,7 +11,8 @@ from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from ..method import Answer
 from ..settings import RollingSettings
-from . import exact, rules  # noqa: F401  (importing exact compiles the kernels, off the clock)
+from . import exact  # noqa: F401  (importing exact compiles the kernels, off the clock)
+from .greedy import greedy_schedule
 from .problem import Problem
 from .search import Search
 from .windows import TooLargeError
@@ -36,7 +37,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: RollingSetting
                 plan = search.schedule
             except TooLargeError:
                 plan = None
-        plan = plan or rules.greedy_schedule(ahead.excerpt(0, 1))
+        plan = plan or greedy_schedule(ahead.excerpt(0, 1))
         return plan.place[0], plan.batch[0]
 
     return Answer(run_policy(data, policy))

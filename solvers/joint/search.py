@@ -9,8 +9,8 @@ import numpy as np
 
 from ...formulations.joint.instance import Schedule
 from ..budget import Budget
-from . import rules
 from .branches import Mixture, Node, halves_of
+from .greedy import schedule_within
 from .problem import Problem
 from .relaxation import Relaxation
 from .rounding import schedule_for, whole_schedule
@@ -69,8 +69,7 @@ class Search:
         """A first schedule from the greedy rule, and first bounds at guessed prices."""
         problem, data, root = self.problem, self.problem.data, Node(self.problem.tables.crowd)
         self._current = float(problem.tables.alone[0].min(axis=2).sum()) * (1 - 1e-12)
-        affordable = rules.greedy_seconds(data) < self.budget.remaining
-        self.offer(rules.greedy_schedule(data) if affordable else rules.rota_schedule(data))
+        self.offer(schedule_within(data, self.budget))
         if data.cells_are_shared and not self.budget.exhausted():
             self._current = max(self._current, problem.bound_without_sharing())
         if self.budget.exhausted() or not problem.open_rooms(self.budget):

@@ -20,6 +20,9 @@ class Seating:
     cost: float
     caps: Ints
 
+    def priced(self, surcharge: Floats) -> float:
+        return self.cost + surcharge[np.arange(len(self.caps)), self.caps].sum()
+
 
 class SlotRoom:
     """`surcharge` is devices × batches: the price of leaving a device with that cap."""
@@ -35,7 +38,7 @@ class SlotRoom:
         rank = np.arange(len(owner)) - first_level[owner]
         fewest, most = (
             starts[rank],
-            np.minimum(np.r_[starts[1:] - 1, data.devices][rank], sharers[owner]),
+            np.r_[starts[1:] - 1, data.devices][rank].clip(0, sharers[owner]),
         )
         shift = np.r_[0, sharers[owner].cumsum()[:-1]] - first_link[owner]
         by_device = np.argsort(device, kind="stable")
@@ -86,10 +89,7 @@ class SlotRoom:
         if self._proof is not None:  # it still holds, less the most that prices have fallen
             old, bound = self._proof
             bound += (surcharge - old).min(axis=1).sum()
-            if (
-                bound
-                >= found.cost + surcharge[np.arange(len(found.caps)), found.caps].sum() - tolerance
-            ):
+            if bound >= found.priced(surcharge) - tolerance:
                 return bound
         levels = self._levels[0].copy()
         bound = prove(self.room, *self._priced(surcharge), self._pay, levels, tolerance, effort)
