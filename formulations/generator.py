@@ -72,6 +72,7 @@ class Generator:
     instance_type: ClassVar[type[Instance]]
     presets: ClassVar[dict[str, dict[str, Any]]]
     options: ClassVar[dict[str, tuple[Any, Quantity]]]
+    copies = 1  # groups of real users that one draw picks
 
     def __init__(self, preset: str | None = None, **settings: Any) -> None:
         self.preset = next(iter(self.presets)) if preset is None else str(preset).lower()
@@ -152,9 +153,9 @@ class Generator:
         assert self.users is not None
         count = self._count("devices") if "devices" in self.given else None
         if count is None and (self.sites is None or len(cells) == len(self.sites)):
-            return self.users
-        reach = self.option("cell_range_m", streams)
-        return self.users[geometry.users_around(streams("users"), self.users, cells, count, reach)]
+            return np.tile(self.users, (self.copies, 1))
+        reach, rng = self.option("cell_range_m", streams), streams("users")
+        return self.users[geometry.users_around(rng, self.users, cells, count, reach, self.copies)]
 
     def _count(self, name: str) -> int:
         default, quantity = self.options[name]

@@ -29,12 +29,20 @@ def neighbouring_sites(rng: np.random.Generator, sites: Floats, count: int) -> I
 
 
 def users_around(
-    rng: np.random.Generator, users: Floats, cells: Floats, count: int | None, range_m: float
+    rng: np.random.Generator,
+    users: Floats,
+    cells: Floats,
+    count: int | None,
+    range_m: float,
+    groups: int,
 ) -> Ints:
-    """A random `count` of the users in range, topped up with the nearest; or all in range."""
+    """For each group, end to end: a random `count` of the users in range, topped up with the
+    nearest; or all in range."""
     away = np.maximum(distances(users, cells).min(axis=1), range_m)
-    order = np.lexsort((rng.random(len(users)), away))
-    return np.sort(order[: count or max(1, int((away <= range_m).sum()))])
+    count = count or max(1, int((away <= range_m).sum()))
+    near = np.flatnonzero(away <= np.sort(away)[count - 1])
+    order = np.lexsort((rng.random((groups, len(near))), np.tile(away[near], (groups, 1))))
+    return np.sort(near[order[:, :count]]).ravel()
 
 
 def _polar(radius: Floats | float, angle: Floats) -> Floats:

@@ -68,14 +68,21 @@ def _parse(path: PathLike, lines: list[str]) -> Table:
     start, separator, columns, in_degrees = _find_header(lines)
     rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
     header = next(rows)
-    points = []
+    points: list[list[float]] = []
     for row in rows:
         line = f"line {start + rows.line_num}"
-        if row == header or not "".join(row).strip() or row[0].startswith("#"):
+        if row == header or not "".join(row).strip():
+            continue
+        if row[0].startswith("#"):
+            if any(re.fullmatch(r"[-+\d.,\s]*\d\s*", row[n]) for n in columns if n < len(row)):
+                raise InputError(f"{line} could be a comment or a position; remove it or its '#'")
             continue
         if len(row) <= max(columns) or "".join(row[len(header) :]).strip():
             raise InputError(f"{line} has {len(row)} fields, but the header has {len(header)}")
         point = [_number(row[n], in_degrees, f"{line}, {header[n].strip()}") for n in columns]
+        is_total = {"total", "sum"} & set(re.findall(r"\w+", " ".join(row).lower()))
+        if is_total and len(points) > 1 and np.allclose(point, np.sum(points, axis=0), 1e-4, 0.5):
+            continue
         if in_degrees and (abs(point[0]) > 90 or abs(point[1]) > 360):
             raise InputError(f"{line}: {point} is no latitude and longitude; are they swapped?")
         points.append(point)

@@ -107,8 +107,9 @@ def test_degrees_become_metres(tmp_path):
         SITES.replace(",", "\t").upper(),
         "\ufeffOur sites, by latitude and longitude\n\n" + SITES.replace("\n", "\r\n\r\n") + ",,\n",
         SITES.replace("latitude,longitude", '"Lat (deg)", lng').replace("Far", '"Far, away"'),
+        SITES.replace("\nB", "\n# two more, near by, follow\nB") + "Total,192.501,46.102\n",
     ],
-    ids=["semicolons", "tabs", "title", "quotes"],
+    ids=["semicolons", "tabs", "title", "quotes", "total"],
 )
 def test_a_table_as_people_save_it_reads_the_same(text, tmp_path):
     (tmp_path / "clean.csv").write_text(SITES)
@@ -125,6 +126,7 @@ def test_a_table_as_people_save_it_reads_the_same(text, tmp_path):
         ("x,y\n1,2\n3,\n", "line 3, y: '' is not a number"),
         ("x,y\n1,5,2,5\n", "line 2 has 4 fields"),
         ("x;y\n1,500;2\n", "ambiguous"),
+        ("id,x,y\n#1,5,6\n", "line 2 could be a comment or a position"),
         ("x,y\n", "no positions"),
     ],
 )
@@ -146,5 +148,12 @@ def test_fewer_cells_are_neighbours_with_the_users_around_them(family, tmp_path)
     assert (whole.devices, whole.cells, part.devices, part.cells) == (12, 6, 5, 3)
     assert np.abs(part.meta["cell_xy_m"] + part.meta["device_xy_m"]).max() <= 60
     assert generate(family, cells=3, **files).devices == 6
+    if family == "partial":
+        stack = (
+            FAMILIES[family]
+            .generator(cells=3, devices=2, power_w=[0.1, 0.2], **files)
+            .draw_stack(0, "train", 7)
+        )
+        assert stack.power_w.tolist() == [[0.1, 0.2]] * 7 and len(set(map(tuple, stack.cell))) > 1
     with pytest.raises(InputError, match="holds 6 sites"):
         generate(family, cells=7, **files)

@@ -11,6 +11,7 @@ from ..generator import METRES, Generator, Streams, count_option, random_streams
 from ..quantities import MAX_ENTRIES, POSITIVE, Floats, Quantity
 from .instance import PartialInstance
 
+MOST_STACKED = 20_000  # devices in one draw
 PAPER: dict[str, Any] = {
     "problem": "p3",
     "time_weight": 0.5,
@@ -70,22 +71,22 @@ class PartialGenerator(Generator):
     def draw_stack(self, seed: int, purpose: str, most: int, scale: float = 1) -> PartialInstance:
         """Up to `most` instances with the same cells, as one. `scale` changes their size.
 
-        Devices are independent, so one draw of many serves, unless settings name each device.
+        Devices are independent, so one draw of many serves. Real users, and settings that name
+        each device, fix the size.
         """
-        named = any(
-            isinstance(self.given.get(k), list)
-            for k, spec in self.keys.items()
-            if spec.get("axes") == "N"
-        )
-        if named or self.users is not None:
-            single: Any = self.draw(seed, purpose)
-            return single.stacked(single.devices)
-        devices = max(round(self._count("devices") * scale), 1)
-        total = devices * max(min(most, 20_000 // devices), 1)
+        along_devices = (key for key, spec in self.keys.items() if spec.get("axes") == "N")
+        lists = {k: self.given[k] for k in along_devices if isinstance(self.given.get(k), list)}
+        devices = self._count("devices")
+        if self.users is None and not lists:
+            devices = max(round(devices * scale), 1)
+        elif self.users is not None and "devices" not in self.given:
+            devices = len(self.users)
         many = copy.copy(self)
-        many.settings = self.settings | {"devices": total}
-        values = many.draw_values(random_streams(seed, purpose))[0]
-        return PartialInstance(**values).stacked(devices)
+        many.copies = copies = max(min(most, MOST_STACKED // devices), 1)
+        repeated = {key: values * copies for key, values in lists.items()}
+        many.settings = self.settings | repeated | {"devices": devices * copies}
+        stack = PartialInstance(**many.draw_values(random_streams(seed, purpose))[0])
+        return stack.stacked(stack.devices // copies)
 
     def _scatter(self, cells: Floats, streams: Streams) -> Floats:
         rng, count = streams("devices"), self.option("devices", streams)

@@ -5,6 +5,7 @@ their cell and five global unknowns, so a Newton step takes time linear in the d
 """
 
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,20 @@ _CELL, _GLOBAL, _TIMES, _SIZE = 2, 5, 7, 10
 _USED = (0, 1, 2, 3, 5)  # the prices that a plan pays
 # Rows of `times` and of `fences`, for unknowns that lie in a range: its ends, and their duals.
 _LOW, _HIGH, _LOW_DUAL, _HIGH_DUAL, VALUE = range(5)
+
+
+class Master(NamedTuple):
+    """The problem's arrays, and the interior point."""
+
+    cell: Ints
+    cells: Floats
+    rules: Floats
+    fences: Floats  # the prices, each in its range
+    times: Floats  # the three longest times, likewise
+    pool: Floats  # devices × POOL plans
+    counts: Ints  # of each device's plans
+    weights: Floats  # of each plan in its device's mixture
+    margins: Floats  # by which each plan is too dear at the prices
 
 
 @kernel
@@ -113,19 +128,9 @@ def _add_backhaul(front: Floats, row: Floats, band_price: float, time_price: flo
 
 
 @kernel
-def _direction(
-    cell: Ints,
-    cells: Floats,
-    rules: Floats,
-    fences: Floats,
-    times: Floats,
-    pool: Floats,
-    counts: Ints,
-    weights: Floats,
-    margins: Floats,
-    target: float,
-) -> tuple[Floats, Floats]:
+def _direction(lp: Master, target: float) -> tuple[Floats, Floats]:
     """The Newton step in the prices, and in the three longest times."""
+    cell, cells, rules, fences, times, pool, counts, weights, margins = lp
     count, value, prices = len(cell), times[VALUE], fences[VALUE]
     front, top = np.empty((_SIZE, _SIZE + 1)), np.zeros((_SIZE, _SIZE + 1))
     own_rows = np.empty((count, _CELL, _SIZE + 1))
@@ -222,18 +227,10 @@ def _move_fences(fences: Floats, target: float, first_round: bool) -> None:
 
 @kernel
 def _take_step(
-    cell: Ints,
-    fences: Floats,
-    times: Floats,
-    pool: Floats,
-    counts: Ints,
-    weights: Floats,
-    margins: Floats,
-    target: float,
-    change: Floats,
-    time_change: Floats,
+    lp: Master, target: float, change: Floats, time_change: Floats
 ) -> tuple[float, float]:
     """Move as far as positivity allows. Returns the primal and the dual step length."""
+    cell, _, _, fences, times, pool, counts, weights, margins = lp
     primal = dual = 1.0
     more_weight, more_margin = np.zeros_like(weights), np.zeros_like(margins)
     for i in range(len(cell)):
@@ -275,17 +272,10 @@ def _most_redundant(pool: Floats, weights: Floats, prices: Floats, own: int, cel
 
 
 @kernel
-def _admit(
-    cell: Ints,
-    prices: Floats,
-    pool: Floats,
-    counts: Ints,
-    weights: Floats,
-    margins: Floats,
-    plans: Floats,
-    target: float,
-) -> None:
+def _admit(lp: Master, plans: Floats, target: float) -> None:
     """Add each new plan that beats its device's known ones, in place of the most redundant."""
+    cell, _, _, fences, _, pool, counts, weights, margins = lp
+    prices = fences[VALUE]
     for i in range(len(cell)):
         own, shared, slot = 2 * i, 2 * len(cell) + 3 * cell[i], counts[i]
         if not weights[i, 0]:  # the first round: start from the inherited plans and the new one
@@ -334,42 +324,26 @@ def _mixture_cost(
 
 
 @kernel
-def improve_prices(
-    cell: Ints,
-    cells: Floats,
-    rules: Floats,
-    fences: Floats,
-    times: Floats,
-    pool: Floats,
-    counts: Ints,
-    weights: Floats,
-    margins: Floats,
-    plans: Floats,
-    distance: float,
-    mean: Floats,
-) -> tuple[float, bool]:
+def improve_prices(lp: Master, plans: Floats, distance: float, mean: Floats) -> tuple[float, bool]:
     """Learn from `plans`, and move the prices. `distance` is roughly the bound's shortfall.
 
     Rewrites `mean`, each device's mixed plan. Returns the mixture's cost, and whether the
     prices have settled inside their fences.
     """
+    cell, cells, rules, fences, times, pool, counts, weights, _ = lp
     prices, first_round = fences[VALUE], not weights[0, 0]
     target = CENTRING * distance / (counts.sum() + len(cell) + (prices > 0).sum() + 6)
     _move_fences(fences, target, first_round)
     if first_round:
         for k in range(3):
             _centre(times, k, target)
-    _admit(cell, prices, pool, counts, weights, margins, plans, target)
+    _admit(lp, plans, target)
     unmet = 1.0
     for _ in range(MOST_STEPS):
-        change, time_change = _direction(
-            cell, cells, rules, fences, times, pool, counts, weights, margins, target
-        )
+        change, time_change = _direction(lp, target)
         if not np.isfinite(change.sum() + time_change.sum()):
             break
-        primal, dual = _take_step(
-            cell, fences, times, pool, counts, weights, margins, target, change, time_change
-        )
+        primal, dual = _take_step(lp, target, change, time_change)
         unmet *= 1 - primal
         if unmet < 1e-3 and dual > 0.6:
             break

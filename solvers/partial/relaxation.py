@@ -6,7 +6,7 @@ import numpy as np
 
 from ...formulations.quantities import Floats, Ints
 from . import layout as at
-from .master import POOL, VALUE, improve_prices
+from .master import POOL, VALUE, Master, improve_prices
 from .pricing import price_devices, priced_costs
 from .problem import Known, Problem, Region
 
@@ -34,7 +34,9 @@ class Relaxation:
         self.pool = np.zeros((count, POOL, at.PLAN_SIZE))
         self.weights, margins = np.zeros((2, count, POOL))
         counts = np.zeros(count, np.int64) if known is None else self._inherit(known.pool)
-        self._state = fences, times, self.pool, counts, self.weights, margins, self.plans
+        self._master = Master(
+            *problem.arrays[1:], fences, times, self.pool, counts, self.weights, margins
+        )
 
     def price(self) -> None:
         """Bound the region at the present prices."""
@@ -52,7 +54,7 @@ class Relaxation:
                 min(shortfall, 0.8 * self.distance), 0.2 * max(self.distance, shortfall)
             )
         self.mixture_cost, self.settled = improve_prices(
-            *self.problem.arrays[1:], *self._state, self.distance, self.mean
+            self._master, self.plans, self.distance, self.mean
         )
 
     def halves(self) -> list[Region]:
