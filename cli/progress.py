@@ -27,7 +27,7 @@ def live_bounds(name: str) -> Iterator[Callable[[float, float], None] | None]:
                 f"{name}  {now - started:.1f} s  cost {cost:.7g}  bound {bound:.7g}  gap {gap}"
             )
 
-    _overwrite(f"{name}  starting (a first run compiles, which takes a while)")
+    _overwrite(f"{name}  running (a first run compiles, which takes a while)")
     try:
         yield show
     finally:

@@ -67,7 +67,6 @@ class DdpgSettings(ReplaySettings):
 
 
 class MultiDqnSettings(ReplaySettings, ExploringSettings):
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="of Adam")
     levels: int = Field(5, ge=2, le=100, description="values that each share can take")
     epsilon_end: float = Field(0.1, ge=0, le=1, description="the last chance of a random action")
 
