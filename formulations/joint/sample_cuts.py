@@ -2,9 +2,15 @@
 
 import numpy as np
 
-from ..quantities import Floats
+from ..quantities import Floats, Ints
 from .instance import JointInstance
 from .physics import whole_floor
+
+
+def in_steps(data: JointInstance) -> tuple[Ints, int]:
+    """The batch sizes and the slot's floor, rounded up, in steps of `batch_step`."""
+    step = data.batch_step
+    return data.batch_sizes // step, -(-whole_floor(data.slot_samples) // step)
 
 
 def rounding_cuts(data: JointInstance) -> tuple[Floats, Floats]:
@@ -14,8 +20,7 @@ def rounding_cuts(data: JointInstance) -> tuple[Floats, Floats]:
     and the one that fills a window. With 167 steps to find in batches of at most 10, 17 devices
     must train, and a batch of 7 helps as much as one of 10.
     """
-    step = data.batch_step
-    sizes, floor = data.batch_sizes // step, -(-whole_floor(data.slot_samples) // step)
+    sizes, floor = in_steps(data)
     if not floor:
         return np.zeros((0, len(sizes))), np.zeros(0)
     weights, needs = [np.minimum(sizes, floor)], [floor]

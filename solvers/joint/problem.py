@@ -7,6 +7,7 @@ import numpy as np
 from ...formulations.joint import physics
 from ...formulations.joint.evaluator import simulate
 from ...formulations.joint.instance import JointInstance, Schedule
+from ...formulations.joint.sample_cuts import in_steps
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from .paths import cheapest_paths, replan, window_fines
@@ -35,8 +36,7 @@ class Problem:
         self.penalty = 2 * dearest_feasible if data.penalty_j is None else data.penalty_j
         self.infeasible_above = dearest_feasible if data.penalty_j is None else inf
         self.slot_fine = self.penalty * data.devices
-        self.sizes = data.batch_sizes // data.batch_step
-        self.floor = -(-physics.whole_floor(data.slot_samples) // data.batch_step)
+        self.sizes, self.floor = in_steps(data)
         unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
         self.pooled = unslowed < data.devices and len(self.sizes) > 1 and data.model_bits > 0
         self.fines = self.penalty * self.windows.falls_short

@@ -182,7 +182,7 @@ class Relaxation:
         seatings = [
             s
             for s in priced.seatings
-            if s.cost + (own[s.slot, everyone, s.caps] - own[s.slot, :, -1]).sum()
+            if s.priced(own[s.slot] - own[s.slot, :, -1:])
             < master.mix_prices[data.devices + s.slot] - least
         ]
         if owners.size:
