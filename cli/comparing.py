@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..comparisons.demo import demo_studies
-from ..comparisons.lab import Lab, load_study, open_lab
 from ..comparisons.papers import figures
+from ..comparisons.papers.demo import demo_studies
 from ..comparisons.report import findings, tables
+from ..comparisons.runner import Lab, load_study, open_lab
+from ..comparisons.statistics.summary import summarise
 from ..comparisons.studies.forecast import Progress
 from ..comparisons.studies.running import Comparison
-from ..comparisons.summary import summarise
 from .printing import note, print_table
 from .progress import bar
 

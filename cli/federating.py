@@ -4,11 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from .. import learners
-from ..comparisons.catalogue import find_method
 from ..comparisons.federated.costs import history_of, training_costs
 from ..comparisons.federated.fitting import fit_accuracy
+from ..comparisons.formatting import percent
 from ..comparisons.report.tables import as_table, final_figures, write_csv
-from ..comparisons.wording import percent
+from ..comparisons.studies.catalogue import find_method
 from ..formulations.errors import InputError
 from ..formulations.families import load
 from ..solvers import load_decision, solve

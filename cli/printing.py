@@ -62,7 +62,7 @@ def print_table(table: Any, title: str) -> None:
 
 
 def print_methods(as_json: bool) -> None:
-    from ..comparisons.catalogue import describe_methods
+    from ..comparisons.studies.catalogue import describe_methods
 
     methods = describe_methods()
     if as_json:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..comparisons.wording import percent
+from ..comparisons.formatting import percent
 from .printing import note
 
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ..comparisons.catalogue import find_method
+from ..comparisons.studies.catalogue import find_method
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, blaming
 from ..formulations.files import to_json

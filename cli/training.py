@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from ..comparisons.wording import percent
+from ..comparisons.formatting import percent
 from ..formulations.errors import InputError
 from ..formulations.families import family_named
 from ..formulations.generator import FILE_SETTINGS

@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from .federated.fitting import fit_accuracy
     from .lessons import explain
     from .reference import reference_set
-    from .summary import paired_differences, summarise
-    from .twin import Twin
+    from .statistics.summary import paired_differences, summarise
+    from .twin.estimates import Twin
 
 __all__ = [
     "Twin",
@@ -23,7 +23,7 @@ __all__ = [
     "training_costs",
 ]
 _HOMES = {
-    "Twin": "twin",
+    "Twin": "twin.estimates",
     "compare": "comparing",
     "explain": "lessons",
     "fit_accuracy": "federated.fitting",
@@ -36,4 +36,4 @@ def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     # Late, because pandas is slow to load.
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'summary')}"), name)
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'statistics.summary')}"), name)

@@ -13,13 +13,13 @@ from ..formulations.files import PathLike
 from ..formulations.quantities import read_array
 from ..solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from ..solvers.solving import AnyMethod
-from .catalogue import find_method
-from .lab import load_study, open_lab
+from .runner import load_study, open_lab
 from .studies.cases import listed_cases, under_twin
+from .studies.catalogue import find_method
 from .studies.forecast import Progress
 from .studies.reading import given_contender, read_limit
 from .studies.study import SEEDS, Study, distinct
-from .twin import Twin
+from .twin.estimates import Twin
 
 Entry = AnyMethod | tuple[AnyMethod, Mapping[str, Any]]
 

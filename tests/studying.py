@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from offgap.comparisons.lab import load_study, open_lab
+from offgap.comparisons.runner import load_study, open_lab
 
 METHODS = """
 import ctypes, os, random, sys, time

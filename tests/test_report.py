@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 from conftest import CASES, compile_latex, program
 from offgap.comparisons import compare, paired_differences, summarise
-from offgap.comparisons.bootstrap import interval, resampled_means
-from offgap.comparisons.lab import load_study
 from offgap.comparisons.papers import claims, figures, verdicts
+from offgap.comparisons.runner import load_study
+from offgap.comparisons.statistics.intervals import interval, resampled_means
 from offgap.formulations import InputError
 from studying import TINY
 

@@ -15,7 +15,7 @@ import pandas as pd
 import psutil
 import pytest
 import tomli_w
-from offgap.comparisons.lab import open_lab
+from offgap.comparisons.runner import open_lab
 from offgap.comparisons.studies import tasks
 from offgap.formulations import InputError
 from studying import TINY, calls, run

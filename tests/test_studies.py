@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 from conftest import CASES, program
 from offgap.comparisons import compare, summarise
-from offgap.comparisons.lab import load_study
+from offgap.comparisons.runner import load_study
 from offgap.formulations import InputError, evaluate, generate, load
 from offgap.learners import train
 from offgap.solvers import solve

@@ -3,7 +3,8 @@ from itertools import islice
 import numpy as np
 import pytest
 from conftest import CASES
-from offgap.comparisons import Twin, compare, mobility
+from offgap.comparisons import Twin, compare
+from offgap.comparisons.twin import mobility
 from offgap.formulations import InputError, evaluate, generate, load
 from offgap.solvers import solve
 from studying import run

@@ -9,7 +9,7 @@ from ...formulations.families import generate
 from ...learners import train
 from ...learners.table import LEARNERS
 from ..comparing import compare
-from ..summary import summarise
+from ..statistics.summary import summarise
 from . import FIRST_SEED, print_table
 
 INSTANCES = 30

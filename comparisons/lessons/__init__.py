@@ -13,7 +13,7 @@ from ...formulations.families import build_model
 from ...formulations.latex import compilable, latex_text
 from ...solvers.result import Result
 from ...solvers.solving import solve
-from ..wording import between
+from ..formatting import between
 
 MORE = 1.05
 

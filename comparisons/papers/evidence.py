@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...formulations.quantities import Floats
-from ..bootstrap import RESAMPLES, resampled_means
-from ..measures import MEASURES
+from ..statistics.intervals import RESAMPLES, resampled_means
+from ..statistics.measures import MEASURES
 
 OPTIMUM = "the optimum"
 

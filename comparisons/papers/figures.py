@@ -11,7 +11,7 @@ from ...formulations.errors import InputError, require_known
 from ...formulations.files import read_document, write_text
 from ...learners.table import LEARNERS
 from ...solvers.table import METHODS
-from ..lab import AnyStudy, Lab
+from ..runner import AnyStudy, Lab
 from ..studies.forecast import Progress
 
 QUICK_STEPS = {"joint": 500, "partial": 5000}

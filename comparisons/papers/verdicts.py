@@ -9,10 +9,10 @@ import numpy as np
 
 from ...formulations.errors import require_known
 from ...formulations.files import write_text
-from ..bootstrap import interval
-from ..lab import Lab, load_study
+from ..formatting import between, percent
+from ..runner import Lab, load_study
+from ..statistics.intervals import interval
 from ..studies.forecast import Progress
-from ..wording import between, percent
 from .claims import CLAIMS, TABLE_III, Claim, weighted
 from .evidence import OPTIMUM, Evidence
 from .figures import study_of

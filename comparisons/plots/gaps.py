@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...solvers.method import Sight
-from ..summary import summarise
-from ..wording import between, percent, share
+from ..formatting import between, percent, share
+from ..statistics.summary import summarise
 from . import style
 from .style import styled
 

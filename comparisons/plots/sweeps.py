@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...formulations.errors import require_known
-from ..bootstrap import interval, resampled_means
-from ..measures import MEASURES
+from ..statistics.intervals import interval, resampled_means
+from ..statistics.measures import MEASURES
 from . import style
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from ..formatting import between, counted, number, percent, share
 from ..studies.contenders import DecisionFolder
 from ..studies.running import Comparison
-from ..wording import between, counted, number, percent, share
 from .tables import Table
 
 MOST_REASONS = 3

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from .. import plots
-from ..measures import MEASURES
 from ..plots import style
 from ..plots.curves import Curve, plot_curves
 from ..plots.splits import plot_parts
+from ..statistics.measures import MEASURES
 from ..studies.contenders import Contender
 from ..studies.rows import Entry
 from ..studies.running import Comparison

@@ -8,11 +8,11 @@ import pandas as pd
 
 from ...formulations.files import replacing
 from ...formulations.latex import latex_text
-from ..measures import Measure
+from ..formatting import MISSING, between, number, percent, share
+from ..statistics.measures import Measure
+from ..statistics.summary import COUNTS
 from ..studies.study import distinct
 from ..studies.sweeps import spelled_value
-from ..summary import COUNTS
-from ..wording import MISSING, between, number, percent, share
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 

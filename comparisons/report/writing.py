@@ -7,11 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from ..measures import MEASURES
+from ..formatting import MISSING, counted
+from ..statistics.measures import MEASURES
+from ..statistics.summary import paired_differences, summarise
 from ..studies.running import Comparison
 from ..studies.study import distinct
-from ..summary import paired_differences, summarise
-from ..wording import MISSING, counted
 from . import findings, pictures
 from .page import Folder, Part, Section
 from .record import record_of

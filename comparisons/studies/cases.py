@@ -17,7 +17,7 @@ from ...formulations.files import folded_keys
 from ...formulations.generator import FILE_SETTINGS, check_seed
 from ...formulations.quantities import Quantity, read_array
 from ..reference import reference_set
-from ..twin import Twin
+from ..twin.estimates import Twin
 from .study import Case, distinct
 from .sweeps import points, spelled
 

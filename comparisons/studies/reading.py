@@ -15,10 +15,10 @@ from ...solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from ...solvers.method import BuiltIn
 from ...solvers.solving import method_for
 from ...solvers.table import METHODS
-from ..catalogue import find_method
-from ..measures import MEASURES
+from ..statistics.measures import MEASURES
 from . import contenders as kinds
 from .cases import files_named, read_cases, resolved_paths
+from .catalogue import find_method
 from .sources import Source
 from .study import SEEDS, Study, distinct
 from .sweeps import points, spelled

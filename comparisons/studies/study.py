@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ...formulations.base import Instance
 from ...formulations.errors import InputError, blaming
 from ...formulations.quantities import Quantity
-from ..twin import Round
+from ..twin.estimates import Round
 
 if TYPE_CHECKING:
     from .contenders import Contender

@@ -20,7 +20,7 @@ from ...formulations.generator import FILE_SETTINGS
 from ...solvers.method import Method
 from ...solvers.result import BrokenBoundError
 from ...solvers.solving import solve
-from ..twin import Round
+from ..twin.estimates import Round
 
 Record = dict[str, Any]
 COMPILING_LIMIT_S = 1800.0

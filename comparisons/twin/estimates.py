@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..formulations import quantities as q
-from ..formulations.errors import InputError, require_known
-from ..formulations.families import evaluate
-from ..formulations.generator import Streams, random_streams
-from ..formulations.partial.instance import Allocation, PartialInstance
-from ..formulations.partial.physics import balanced, cell_sums
-from ..solvers.result import Result
-from ..solvers.solving import AnyMethod, solve
+from ...formulations import quantities as q
+from ...formulations.errors import InputError, require_known
+from ...formulations.families import evaluate
+from ...formulations.generator import Streams, random_streams
+from ...formulations.partial.instance import Allocation, PartialInstance
+from ...formulations.partial.physics import balanced, cell_sums
+from ...solvers.result import Result
+from ...solvers.solving import AnyMethod, solve
 from . import mobility
 
 WALKING_M_S = 1.5

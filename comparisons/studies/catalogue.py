@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from ..formulations.errors import InputError, require_known
-from ..learners.table import LEARNERS
-from ..solvers.method import Method, Settings
-from ..solvers.solving import AnyMethod, as_method
-from ..solvers.table import METHODS
+from ...formulations.errors import InputError, require_known
+from ...learners.table import LEARNERS
+from ...solvers.method import Method, Settings
+from ...solvers.solving import AnyMethod, as_method
+from ...solvers.table import METHODS
 
 
 def find_method(method: AnyMethod) -> Method:

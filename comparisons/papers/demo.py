@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .lab import AnyStudy, load_study
+from ..runner import AnyStudy, load_study
 
 _PARTS: list[tuple[str, dict[str, Any], list[str], dict[str, int]]] = [
     (

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from ..formulations.quantities import Floats
+from ...formulations.quantities import Floats
 
 RESAMPLES = 2000
 MOST_WEIGHTS = 5_000_000

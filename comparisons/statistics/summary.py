@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from .bootstrap import interval, resampled_means
+from .intervals import interval, resampled_means
 
 COUNTS = ["late", "overrun", "window_short", "slot_short"]
 TIE = 1e-9

@@ -1,0 +1,1 @@
+"""Means, intervals and measures, worked out from a table of runs."""
