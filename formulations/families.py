@@ -14,7 +14,7 @@ from .joint import evaluator as joint
 from .joint.generator import JointGenerator
 from .partial import evaluator as partial
 from .partial.generator import PartialGenerator
-from .sites import on_one_plane
+from .radio.positions import on_one_plane
 from .tables import TABLES, read_tables
 
 

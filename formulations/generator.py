@@ -1,4 +1,4 @@
-"""Seeded random instances: the settings, distributions and layout that all families share."""
+"""Seeded random instances: the settings and distributions that all families share."""
 
 import zlib
 from collections.abc import Callable, Mapping
@@ -8,16 +8,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from . import geometry
 from .base import Instance, build_from, plain
 from .errors import InputError, require_known
-from .quantities import AXES, MAX_SIZE, Floats, Quantity, read_array, read_numbers
-from .sites import on_one_plane, read_positions
+from .quantities import AXES, COUNT_NAMES, MAX_SIZE, Floats, Quantity, read_array, read_numbers
 from .tables import TABLES, read_tables
 
 Streams = Callable[[str], np.random.Generator]
-METRES = Quantity(1e-3, 1e7, "in metres")
-COUNTS = {"devices": "N", "cells": "M", "slots": "T"}
 FILE_SETTINGS = ("sites", "users", *TABLES)
 
 
@@ -67,65 +63,71 @@ class Distribution:
 class Generator:
     """Draws instances of one family from a preset and the user's changes to it.
 
-    A setting is an instance key, one of `options`, or a file. `stated` has them as they were
-    passed, and `given` with the tables read. Instances drawn for different purposes
+    A setting is an instance key, one of `options`, or one of `file_settings`. `stated` has them
+    as they were passed, and `given` with the tables read. Instances drawn for different purposes
     are independent, which keeps a learner's training instances apart from all others.
+
+    A subclass names its `instance_type`, its `presets` (the first is the default), and its
+    `options` with their defaults and ranges. It overrides `draw_values` to derive keys.
     """
 
     instance_type: ClassVar[type[Instance]]
     presets: ClassVar[dict[str, dict[str, Any]]]
     options: ClassVar[dict[str, tuple[Any, Quantity]]]
-    copies = 1  # groups of real users that one draw picks
+    file_settings: ClassVar[tuple[str, ...]] = ("device_table",)  # the settings that are paths
 
     def __init__(self, preset: str | None = None, **settings: Any) -> None:
         self.preset = next(iter(self.presets)) if preset is None else str(preset).lower()
         require_known("preset", self.preset, self.presets)
         self.keys = {f.name: f.metadata for f in fields(self.instance_type) if f.name != "meta"}
-        for name in settings:
-            require_known("setting", name, self.setting_names)
-        unset = [n for n in (*COUNTS, *FILE_SETTINGS) if settings.get(n) is None]
-        self.stated = {name: plain(v) for name, v in settings.items() if name not in unset}
-        self.stated |= {name: str(self.stated[name]) for name in self.stated.keys() & FILE_SETTINGS}
-        tables = read_tables(self.instance_type, self.stated)
-        self.given = tables.merged_into(self.stated, with_counts=True)
-        self.sites, self.users = on_one_plane(
-            read_positions(self.given["sites"]) if "sites" in self.given else tables.sites,
-            read_positions(self.given["users"]) if "users" in self.given else tables.users,
-        )
-        for name, points, file in ("cells", self.sites, "sites"), ("devices", self.users, "users"):
-            if points is not None and self._count(name) > len(points) and name in self.given:
-                raise InputError(
-                    f"{self.given[file]} holds {len(points)} {file}; ask for fewer {name}"
-                )
-        defaults = {name: default for name, (default, _) in self.options.items()}
-        self.settings = defaults | self.presets[self.preset] | self.given
         self.ranges: dict[str, Quantity] = {name: q for name, (_, q) in self.options.items()}
         self.ranges |= {name: spec["quantity"] for name, spec in self.keys.items() if spec}
+        self.stated = self._read_settings(settings)
+        self.tables = read_tables(self.instance_type, self.stated)
+        self.given = self.tables.merged_into(self.stated, with_counts=True)
+        defaults = {name: default for name, (default, _) in self.options.items()}
+        self.settings = defaults | self.presets[self.preset] | self.given
         for name, value in self.settings.items():
-            if isinstance(value, Mapping) and name in self.ranges and name not in COUNTS:
+            is_count = name in COUNT_NAMES.values()
+            if isinstance(value, Mapping) and name in self.ranges and not is_count:
                 self.settings[name] = drawn = Distribution.read(name, value)
                 read_array(name, drawn.values, self.ranges[name], "K", {"K": drawn.values.size})
 
+    def _read_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings in the types of JSON. A count or a file that is None is left out."""
+        stated = {}
+        for name, value in settings.items():
+            is_file = name in self.file_settings
+            if value is None and (is_file or name in COUNT_NAMES.values()):
+                continue
+            require_known("setting", name, self.setting_names)
+            stated[name] = str(value) if is_file else plain(value)
+        return stated
+
     @property
     def setting_names(self) -> list[str]:
-        return [*self.keys, *self.options, *FILE_SETTINGS]
+        return [*self.keys, *self.options, *self.file_settings]
 
     def draw(self, seed: int = 0, purpose: str = "test") -> Instance:
-        values, positions = self.draw_values(random_streams(seed, purpose))
+        """The instance of this seed and purpose. Its `meta` says how it was made."""
+        values, notes = self.draw_values(random_streams(seed, purpose))
         made_by = {"preset": self.preset, "seed": seed, "purpose": purpose, **self.stated}
         name = f"{self.instance_type.family}-{self.preset}-{seed}"
-        meta = {"name": name, "generator": made_by} | {k: v.round(2) for k, v in positions.items()}
+        meta = {"name": name, "generator": made_by} | notes
         return build_from(self.instance_type, values | {"meta": meta})
 
-    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Floats]]:
-        """The instance's keys, and the positions behind them."""
-        raise NotImplementedError
+    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The instance's keys, and further entries for its `meta`."""
+        counts = {axis: name for axis, name in COUNT_NAMES.items() if name in self.options}
+        sizes = {axis: self.option(name, streams) for axis, name in counts.items()}
+        return self.set_keys(sizes, streams), {}
 
     def option(self, name: str, streams: Streams) -> Any:
         """One number for the whole instance."""
         return self.value(name, "", {}, streams)
 
     def value(self, name: str, axes: str, sizes: Mapping[str, int], streams: Streams) -> Any:
+        """A setting as a checked array with these axes, drawn if it is a distribution."""
         setting = self.settings[name]
         if isinstance(setting, Distribution):
             setting = setting.draw(streams(name), tuple(sizes[axis] for axis in axes))
@@ -143,35 +145,16 @@ class Generator:
         return values
 
     def largest(self, name: str) -> float:
+        """The largest value that a setting holds or can draw."""
         setting = self.settings[name]
         values = setting.values if isinstance(setting, Distribution) else setting
         return float(read_numbers(name, values).max(initial=0))
 
-    def layout(self, streams: Streams, first_angle: float = 0.0) -> tuple[Floats, Floats | None]:
-        """The cells, and the devices if they come from a file."""
-        if self.sites is None:
-            radius = self.option("cell_circle_m", streams)
-            cells = geometry.on_circle(self._count("cells"), radius, first_angle)
-            cells += 0 if self.users is None else self.users.mean(axis=0)
-        else:
-            count = self._count("cells") if "cells" in self.given else len(self.sites)
-            cells = self.sites[geometry.neighbouring_sites(streams("sites"), self.sites, count)]
-        on_ground = self.sites is not None or self.users is not None
-        centre = cells.mean(axis=0) if on_ground else np.zeros(2)
-        return cells - centre, None if self.users is None else self._users(streams, cells) - centre
-
-    def _users(self, streams: Streams, cells: Floats) -> Floats:
-        assert self.users is not None
-        count = self._count("devices") if "devices" in self.given else None
-        if count is None and (self.sites is None or len(cells) == len(self.sites)):
-            return np.tile(self.users, (self.copies, 1))
-        reach, rng = self.option("cell_range_m", streams), streams("users")
-        return self.users[geometry.users_around(rng, self.users, cells, count, reach, self.copies)]
-
-    def _count(self, name: str) -> int:
-        default, quantity = self.options[name]
-        return int(read_array(name, self.given.get(name, default), quantity))
+    def count(self, name: str) -> int:
+        """An option that is a size, such as `devices`. It is the same in every draw."""
+        return int(read_array(name, self.settings[name], self.ranges[name]))
 
 
 def count_option(default: int, axis: str) -> tuple[int, Quantity]:
+    """An entry of `Generator.options` for the length of an axis."""
     return default, Quantity(1, MAX_SIZE[axis], f"the number of {AXES[axis]}s", whole=True)

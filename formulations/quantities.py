@@ -15,6 +15,7 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
 AXES = {"T": "slot", "N": "device", "M": "cell", "H": "history row", "K": "entry"}
+COUNT_NAMES = {"N": "devices", "M": "cells", "T": "slots"}  # the settings that give sizes
 MAX_SIZE = {"T": 100_000, "N": 100_000, "M": 10_000, "H": 1_000, "K": 1_000}
 MAX_ENTRIES = 50_000_000
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from .base import Instance
 from .errors import InputError, blaming, require_known
-from .quantities import AXES, MAX_SIZE, Floats, Ints, check_sizes, position, read_array
+from .quantities import AXES, COUNT_NAMES, MAX_SIZE, Floats, Ints, check_sizes, position, read_array
+from .radio.positions import Positions, coordinate_columns, positions_in
 from .sheets import Sheet, read_sheet
-from .sites import Positions, coordinate_columns, positions_in
 
 TABLES = ("cell_table", "device_table", "task_table")
-_COUNTS = {"M": "cells", "N": "devices", "T": "slots"}
 _REMARKS = "id", "name", "label", "note"
 _FOR_ONE_CELL = re.compile(r"(\w+)_\d+")
 
@@ -33,7 +32,7 @@ class Tables:
     def merged_into(self, stated: dict[str, Any], with_counts: bool = False) -> dict[str, Any]:
         for name in stated.keys() & self.values.keys():
             raise InputError(f"{name} is both a column of a table and a key; keep one")
-        counts = {_COUNTS[axis]: size for axis, size in self.sizes.items() if with_counts}
+        counts = {COUNT_NAMES[axis]: size for axis, size in self.sizes.items() if with_counts}
         for name, size in counts.items():
             if stated.get(name, size) != size:
                 raise InputError(f"{name} is {stated[name]}, but the tables have {size}; drop it")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from offgap.formulations import InputError, generate
 from offgap.formulations.families import FAMILIES
-from offgap.formulations.sites import on_one_plane, read_positions
+from offgap.formulations.radio.positions import on_one_plane, read_positions
 
 SITES = """name,latitude,longitude
 A,48.1000,11.5000

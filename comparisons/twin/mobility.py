@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...formulations import geometry
 from ...formulations.errors import InputError
 from ...formulations.partial.generator import PartialGenerator
 from ...formulations.partial.instance import PartialInstance
 from ...formulations.quantities import Floats, read_array
+from ...formulations.radio import geometry
 
 
 def walk(

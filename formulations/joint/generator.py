@@ -4,9 +4,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import geometry
-from ..generator import METRES, Generator, Streams, count_option
+from ..generator import Generator, Streams, count_option
 from ..quantities import POSITIVE, Floats, Quantity
+from ..radio import geometry
+from ..radio.layout import METRES, POSITION_FILES, Layout, positions_for_meta
+from ..tables import TABLES
 from .instance import JointInstance, check_shape
 
 DECIBELS = Quantity(0, 300, "in dB")
@@ -35,6 +37,7 @@ CONGESTED = SHARED | {"cell_pool_hz": 40e6, "macro_pool_hz": 100e6}
 class JointGenerator(Generator):
     instance_type = JointInstance
     presets: ClassVar = {"printed": PRINTED, "shared": SHARED, "congested": CONGESTED}
+    file_settings = (*POSITION_FILES, *TABLES)
     options: ClassVar = {
         "devices": count_option(50, "N"),
         "cells": count_option(5, "M"),
@@ -51,8 +54,12 @@ class JointGenerator(Generator):
         "shadowing_db": (4, DECIBELS),
     }
 
-    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Floats]]:
-        cells, devices = self.layout(streams)
+    def __init__(self, preset: str | None = None, **settings: Any) -> None:
+        super().__init__(preset, **settings)
+        self.layout = Layout(self)
+
+    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:
+        cells, devices = self.layout.draw(streams)
         reach, slots = self.option("cell_range_m", streams), self.option("slots", streams)
         if devices is None:
             count = self.option("devices", streams)
@@ -73,7 +80,7 @@ class JointGenerator(Generator):
         }
         if "cell_gain" in values:
             values["cell_gain"] = self.value("cell_gain", "TNM", sizes, streams)
-        return derived | values, {"cell_xy_m": cells, "device_xy_m": devices}
+        return derived | values, positions_for_meta(cells, devices)
 
     def _gain(self, link: str, metres: Floats, slots: int, streams: Streams) -> Floats:
         at_1_km, slope, nearest = (
@@ -86,10 +93,10 @@ class JointGenerator(Generator):
         return 10 ** (-(loss + shadowing) / 10)
 
     def _penalty(self) -> float:
-        """The first power of ten above the dearest local task or batch that can be drawn."""
+        """The first power of ten above the most expensive local task or batch that can be drawn."""
         task = self.largest("task_bits") * self.largest("cycles_per_bit")
         if "task_cycles" in self.settings:
             task = self.largest("task_cycles")
         batch = self.largest("sample_cycles") * self.largest("batch_sizes")
-        dearest = self.largest("capacitance") * self.largest("device_hz") ** 2 * max(task, batch, 1)
-        return float(f"1e{int(np.floor(np.log10(dearest) + 1e-12)) + 1}")
+        joules = self.largest("capacitance") * self.largest("device_hz") ** 2 * max(task, batch, 1)
+        return float(f"1e{int(np.floor(np.log10(joules) + 1e-12)) + 1}")

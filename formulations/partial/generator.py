@@ -5,10 +5,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .. import geometry
 from ..errors import InputError
-from ..generator import METRES, Generator, Streams, count_option, random_streams
+from ..generator import Generator, Streams, count_option, random_streams
 from ..quantities import MAX_ENTRIES, POSITIVE, Floats, Quantity
+from ..radio import geometry
+from ..radio.layout import METRES, POSITION_FILES, Layout, positions_for_meta
+from ..tables import TABLES
 from .instance import PartialInstance
 
 MOST_STACKED = 20_000  # devices in one draw
@@ -36,6 +38,7 @@ PAPER: dict[str, Any] = {
 class PartialGenerator(Generator):
     instance_type = PartialInstance
     presets: ClassVar = {"paper": PAPER}
+    file_settings = (*POSITION_FILES, *TABLES)
     options: ClassVar = {
         "devices": count_option(12, "N"),
         "cells": count_option(4, "M"),
@@ -47,8 +50,15 @@ class PartialGenerator(Generator):
         "rayleigh_scale": (0.5**0.5, POSITIVE),
     }
 
-    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Floats]]:
-        cells, devices = self.layout(streams, first_angle=np.pi / 4)
+    def __init__(self, preset: str | None = None, **settings: Any) -> None:
+        super().__init__(preset, **settings)
+        self.layout = Layout(self)
+
+    def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:
+        return self._draw_copies(streams, copies=1)
+
+    def _draw_copies(self, streams: Streams, copies: int) -> tuple[dict[str, Any], dict[str, Any]]:
+        cells, devices = self.layout.draw(streams, first_angle=np.pi / 4, copies=copies)
         if devices is None:
             devices = self._scatter(cells, streams)
         if len(devices) * len(cells) > MAX_ENTRIES:
@@ -66,7 +76,7 @@ class PartialGenerator(Generator):
         }
         if isinstance(values.get("accuracy"), dict):
             values |= {"local_iterations": None, "rounds": None}
-        return derived | values, {"cell_xy_m": cells, "device_xy_m": devices}
+        return derived | values, positions_for_meta(cells, devices)
 
     def draw_stack(self, seed: int, purpose: str, most: int, scale: float = 1) -> PartialInstance:
         """Up to `most` instances with the same cells, as one. `scale` changes their size.
@@ -76,21 +86,21 @@ class PartialGenerator(Generator):
         """
         along_devices = (key for key, spec in self.keys.items() if spec.get("axes") == "N")
         lists = {k: self.given[k] for k in along_devices if isinstance(self.given.get(k), list)}
-        devices = self._count("devices")
-        if self.users is None and not lists:
+        devices = self.count("devices")
+        if self.layout.users is None and not lists:
             devices = max(round(devices * scale), 1)
-        elif self.users is not None and "devices" not in self.given:
-            devices = len(self.users)
+        elif self.layout.users is not None and "devices" not in self.given:
+            devices = len(self.layout.users)
         many = copy.copy(self)
-        many.copies = copies = max(min(most, MOST_STACKED // devices), 1)
+        copies = max(min(most, MOST_STACKED // devices), 1)
         repeated = {key: values * copies for key, values in lists.items()}
         many.settings = self.settings | repeated | {"devices": devices * copies}
-        stack = PartialInstance(**many.draw_values(random_streams(seed, purpose))[0])
+        stack = PartialInstance(**many._draw_copies(random_streams(seed, purpose), copies)[0])
         return stack.stacked(stack.devices // copies)
 
     def _scatter(self, cells: Floats, streams: Streams) -> Floats:
         rng, count = streams("devices"), self.option("devices", streams)
-        if self.sites is not None:
+        if self.layout.sites is not None:
             return geometry.in_discs(rng, cells, count, self.option("cell_range_m", streams))
         return (rng.random((count, 2)) - 0.5) * self.option("square_m", streams)
 

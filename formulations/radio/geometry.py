@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .quantities import Floats, Ints
+from ..quantities import Floats, Ints
 
 
 def distances(devices: Floats, cells: Floats) -> Floats:

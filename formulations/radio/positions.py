@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .errors import InputError, blaming
-from .files import PathLike
-from .quantities import Floats
-from .sheets import Sheet, read_sheet
+from ..errors import InputError, blaming
+from ..files import PathLike
+from ..quantities import Floats
+from ..sheets import Sheet, read_sheet
 
 EARTH_RADIUS_M = 6_371_000.0
 MAX_SPAN_M = 1_000_000.0
