@@ -8,25 +8,25 @@ from typing import Any
 from ..comparisons.papers import figures
 from ..comparisons.papers.demo import demo_studies
 from ..comparisons.report import findings, tables
-from ..comparisons.runner import Lab, load_study, open_lab
+from ..comparisons.runner import Runner, load_study, open_runner
 from ..comparisons.statistics.summary import summarise
-from ..comparisons.studies.forecast import Progress
 from ..comparisons.studies.running import Comparison
+from ..comparisons.studies.time_left import Progress
 from .printing import note, print_table
 from .progress import bar
 
 
 def compare(file: Path, folder: Path, jobs: int, scheduler: str | None) -> None:
     study = load_study(file)
-    with _working(folder, jobs, scheduler) as (lab, progress):
-        finished = lab.conduct([study], progress)
+    with _working(folder, jobs, scheduler) as (runner, progress):
+        finished = runner.run([study], progress)
     _show(finished, folder)
 
 
 def demo(quick: bool, folder: Path, jobs: int) -> None:
     studies = demo_studies(quick)
-    with _working(folder, jobs, None) as (lab, progress):
-        finished = lab.conduct(studies, progress)
+    with _working(folder, jobs, None) as (runner, progress):
+        finished = runner.run(studies, progress)
     _show(finished, folder)
 
 
@@ -36,20 +36,20 @@ def reproduce(
     if name == "claims":
         from ..comparisons.papers.verdicts import judge_claims
 
-        with _working(folder, jobs, scheduler) as (lab, progress):
-            page = judge_claims(lab, quick, changes, progress)
+        with _working(folder, jobs, scheduler) as (runner, progress):
+            page = judge_claims(runner, quick, changes, progress)
         return print(page)
     study = load_study(figures.study_of(name, quick, changes))
-    with _working(folder, jobs, scheduler) as (lab, progress):
-        finished = figures.reproduce(study, lab, progress)
+    with _working(folder, jobs, scheduler) as (runner, progress):
+        finished = figures.reproduce(study, runner, progress)
     _show([finished], folder)
 
 
 @contextmanager
-def _working(folder: Path, jobs: int, scheduler: str | None) -> Iterator[tuple[Lab, Progress]]:
+def _working(folder: Path, jobs: int, scheduler: str | None) -> Iterator[tuple[Runner, Progress]]:
     try:
-        with open_lab(folder, jobs, scheduler) as lab, bar("running") as progress:
-            yield lab, progress
+        with open_runner(folder, jobs, scheduler) as runner, bar("running") as progress:
+            yield runner, progress
     except KeyboardInterrupt:
         note("stopped; finished runs are kept, and the same command goes on")
         raise

@@ -67,13 +67,13 @@ def check(file: Path, changes: dict[str, Any], decision: Path, strict: bool, as_
 def write_study_instances(study: Path, folder: Path) -> None:
     """The study's methods are not read: their files need not exist yet."""
     from ..comparisons.reference import set_names
-    from ..comparisons.studies.cases import read_cases
     from ..comparisons.studies.exporting import write_instances
+    from ..comparisons.studies.reading import read_instances
 
     with blaming(study):
         is_set = str(study).lower() in set_names() and not study.is_file()
         document = {"instances": {"set": str(study)}} if is_set else read_document(study)
-        cases = read_cases(document, study.parent)
+        cases = read_instances(document, study.parent)
     write_instances(cases, folder)
     note(f"wrote {len(cases):,} instances into {folder}")
 

@@ -13,20 +13,22 @@ from ..formulations.files import PathLike
 from ..formulations.quantities import read_array
 from ..solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from ..solvers.solving import AnyMethod
-from .runner import load_study, open_lab
-from .studies.cases import listed_cases, under_twin
+from .runner import load_study, open_runner
 from .studies.catalogue import find_method
-from .studies.forecast import Progress
-from .studies.reading import given_contender, read_limit
-from .studies.study import SEEDS, Study, distinct
+from .studies.instances import listed_instances
+from .studies.labels import distinct
+from .studies.reading import given_method, read_limit
+from .studies.study import SEEDS, Study
+from .studies.time_left import Progress
 from .twin.estimates import Twin
+from .twin.views import under_twin
 
-Entry = AnyMethod | tuple[AnyMethod, Mapping[str, Any]]
+ListedMethod = AnyMethod | tuple[AnyMethod, Mapping[str, Any]]
 
 
 def compare(
     instances: PathLike | dict[str, Any] | Instance | Iterable[Instance],
-    methods: Iterable[Entry] | Mapping[str, Entry] | None = None,
+    methods: Iterable[ListedMethod] | Mapping[str, ListedMethod] | None = None,
     *,
     output: PathLike | None = None,
     jobs: int | None = None,
@@ -47,8 +49,8 @@ def compare(
         study, jobs = load_study(instances), 1 if jobs is None else jobs
     else:
         study = listed_study(instances, methods or [], **options)
-    with open_lab(output, jobs or 0, scheduler) as lab:
-        (done,) = lab.conduct([study], progress, report=output is not None)
+    with open_runner(output, jobs or 0, scheduler) as runner:
+        (done,) = runner.run([study], progress, report=output is not None)
     failed = done.runs[done.runs["status"] == "failed"]
     for method, reasons in failed.groupby("method", sort=False)["reason"]:
         warnings.warn(f"{method} failed in {len(reasons)} runs: {reasons.iloc[0]}", stacklevel=2)
@@ -68,16 +70,17 @@ def listed_study(
     of those and its settings. A dict gives them labels. Methods that draw random numbers run
     with `seeds` seeds. `gap` is for the optimum; `time_limit` is for each run and each optimum.
     """
-    cases = listed_cases([instances] if isinstance(instances, Instance) else instances)
-    cases = [under_twin(case, twin, {}) for case in cases] if twin else cases
+    listed = listed_instances([instances] if isinstance(instances, Instance) else instances)
+    if twin:
+        listed = [under_twin(item, twin, {}) for item in listed]
     entries = methods.values() if isinstance(methods, Mapping) else methods
     entries = [entries] if isinstance(entries, str) else entries
     pairs = [entry if isinstance(entry, tuple) else (entry, {}) for entry in entries]
     names = methods if isinstance(methods, Mapping) else (find_method(m).name for m, _ in pairs)
     limit = read_limit("the time limit", time_limit)
-    contenders = [
-        given_contender(method, dict(settings), label=label, group=label, time_limit=limit)
+    specs = [
+        given_method(method, dict(settings), label=label, group=label, time_limit=limit)
         for label, (method, settings) in zip(distinct(map(str, names)), pairs, strict=True)
     ]
     seeds = read_array("seeds", seeds, SEEDS)
-    return Study("Comparison", cases, contenders, seeds, Budget(gap).gap, limit)
+    return Study("Comparison", listed, specs, seeds, Budget(gap).gap, limit)

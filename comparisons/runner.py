@@ -1,4 +1,4 @@
-"""A folder and a crew, in which studies are run and reported."""
+"""A folder and an executor, in which studies are run and reported."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,22 +10,22 @@ from typing import Any
 from ..formulations.errors import blaming
 from ..formulations.files import PathLike, folded_keys, read_document
 from .federated.study import FederatedStudy, Trainings, read_federated_study, run_federated_study
-from .studies.crews import Crew, hire
-from .studies.forecast import Progress
+from .studies.executors import Executor, open_executor
 from .studies.reading import read_study
 from .studies.running import run_study
 from .studies.store import Store, open_store
 from .studies.study import Study
+from .studies.time_left import Progress
 
 AnyStudy = Study | FederatedStudy
 
 
 @dataclass(frozen=True)
-class Lab:
+class Runner:
     store: Store
-    crew: Crew
+    executor: Executor
 
-    def conduct(
+    def run(
         self, studies: Sequence[AnyStudy], progress: Progress | None = None, report: bool = True
     ) -> list[Any]:
         """Run the studies. To be reported on, in one page, they must be of one kind."""
@@ -36,7 +36,7 @@ class Lab:
         done: list[Any] = []
         for number, study in enumerate(studies):
             run: Any = run_federated_study if isinstance(study, FederatedStudy) else run_study
-            done.append(run(study, self.store, self.crew, part_of_all(number)))
+            done.append(run(study, self.store, self.executor, part_of_all(number)))
         if report:
             from .federated.report import write_federated_report  # matplotlib is slow to load
             from .report.writing import write_report
@@ -47,10 +47,12 @@ class Lab:
 
 
 @contextmanager
-def open_lab(output: PathLike | None, jobs: int, scheduler: str | None = None) -> Iterator[Lab]:
+def open_runner(
+    output: PathLike | None, jobs: int, scheduler: str | None = None
+) -> Iterator[Runner]:
     scratch = tempfile.TemporaryDirectory() if output is None else nullcontext(output)
-    with scratch as folder, hire(jobs, scheduler) as crew, open_store(folder) as store:
-        yield Lab(store, crew)
+    with scratch as folder, open_executor(jobs, scheduler) as executor, open_store(folder) as store:
+        yield Runner(store, executor)
 
 
 def load_study(study: PathLike | dict[str, Any]) -> AnyStudy:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from offgap.comparisons.runner import load_study, open_lab
+from offgap.comparisons.runner import load_study, open_runner
 
 METHODS = """
 import ctypes, os, random, sys, time
@@ -45,8 +45,8 @@ TINY = {"family": "joint", "devices": 3, "cells": 2, "slots": 3, "count": 2}
 
 
 def run(study, folder=None, jobs=1, scheduler=None):
-    with open_lab(folder, jobs, scheduler) as lab:
-        return lab.conduct([load_study(study)], report=False)[0].runs
+    with open_runner(folder, jobs, scheduler) as runner:
+        return runner.run([load_study(study)], report=False)[0].runs
 
 
 def calls():

@@ -5,7 +5,7 @@ import pytest
 from conftest import CASES
 from offgap.comparisons import compare, summarise
 from offgap.comparisons.plots import plot_gaps
-from offgap.comparisons.studies import tasks
+from offgap.comparisons.studies.tasks import solving
 from offgap.formulations import InputError, generate, load
 from offgap.solvers import BrokenBoundError, solve
 
@@ -69,7 +69,7 @@ def test_a_decision_below_the_bound_stops_the_run(monkeypatch):
         result = solve(instance, method, **options)
         return dataclasses.replace(result, bound=result.bound and result.bound * 1.01)
 
-    monkeypatch.setattr(tasks, "solve", inflated)
+    monkeypatch.setattr(solving, "solve", inflated)
     with pytest.raises(BrokenBoundError):
         compare(generate("partial"), ["greedy"])
 

@@ -3,7 +3,7 @@ import hashlib
 import pytest
 from offgap.comparisons import reference_set
 from offgap.comparisons.reference import FOLDER, set_names
-from offgap.comparisons.studies import tasks
+from offgap.comparisons.studies.tasks import solving
 from offgap.formulations import evaluate
 from offgap.solvers import solve
 from studying import run
@@ -40,7 +40,7 @@ def test_a_study_on_a_set_solves_no_optimum(monkeypatch):
         assert method.name == "greedy"
         return solve(instance, method, **options)
 
-    monkeypatch.setattr(tasks, "solve", only_greedy)
+    monkeypatch.setattr(solving, "solve", only_greedy)
     instances = {"set": "shared-1", "devices": {"sweep": [10, 20]}}
     runs = run({"instances": instances, "methods": ["greedy"]}, jobs=0)
     assert runs["optimum_low"].tolist() == [each.bound for each in reference_set("shared-1")[:20]]

@@ -15,8 +15,9 @@ import pandas as pd
 import psutil
 import pytest
 import tomli_w
-from offgap.comparisons.runner import open_lab
-from offgap.comparisons.studies import tasks
+from offgap.comparisons.runner import open_runner
+from offgap.comparisons.studies.tasks import solving
+from offgap.comparisons.studies.tasks.base import WorkerContext
 from offgap.formulations import InputError
 from studying import TINY, calls, run
 
@@ -69,7 +70,7 @@ def test_a_full_disk_gives_one_message_and_loses_nothing():
 
 
 def test_only_what_changed_runs_again(monkeypatch):
-    solved, solve = [], tasks.solve
+    solved, solve = [], solving.solve
 
     def counting(instance, method, **options):
         solved.append(method.name)
@@ -80,7 +81,7 @@ def test_only_what_changed_runs_again(monkeypatch):
         run({"instances": TINY, "methods": list(methods)} | more, "out", jobs=0)
         return sorted(set(solved))
 
-    monkeypatch.setattr(tasks, "solve", counting)
+    monkeypatch.setattr(solving, "solve", counting)
     monkeypatch.setattr(sys, "path", sys.path[:])
     ga = {"name": "ga", "generations": 1}
     assert again("exact", ga, "mine.py:idle") == ["exact", "ga", "idle"] and len(solved) == 6
@@ -110,7 +111,7 @@ def test_an_edit_to_an_imported_file_or_a_used_one_changes_the_costs():
 
 def test_a_second_run_is_kept_out_of_the_folder(offgap):
     Path("s.toml").write_text(tomli_w.dumps(SLOW))
-    with open_lab("out", 0):
+    with open_runner("out", 0):
         assert "another run" in offgap("compare", "s.toml", "-o", "out", code=2).stderr
     assert not calls()
 
@@ -127,7 +128,7 @@ def test_a_file_of_the_user_is_never_replaced(name):
 def test_a_stored_study_still_opens_and_runs_nothing(monkeypatch):
     """Never remake this folder: users hold its like."""
     shutil.copytree(Path(__file__).parent / "stored" / "study", "old")
-    monkeypatch.setattr(tasks.Bench, "perform", lambda *_: pytest.fail("it ran something"))
+    monkeypatch.setattr(WorkerContext, "perform", lambda *_: pytest.fail("it ran something"))
     runs, stored = run("old/study.toml", "old", jobs=0), pd.read_csv("old/runs.csv")
     for column in ("cost", "optimum_low", "seconds", "training_seconds"):
         assert runs[column].tolist() == pytest.approx(stored[column].tolist(), nan_ok=True)

@@ -33,7 +33,7 @@ def test_sweeps_give_every_combination_on_the_instances_of_generate():
 
 def test_tuning_instances_are_not_test_instances():
     def fingerprints(**more):
-        cases = load_study({"instances": TINY | more, "methods": ["local"]}).cases
+        cases = load_study({"instances": TINY | more, "methods": ["local"]}).instances
         return {case.instance.fingerprint for case in cases}
 
     assert len(fingerprints() | fingerprints(purpose="tuning")) == 4

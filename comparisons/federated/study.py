@@ -13,31 +13,32 @@ from ...formulations.files import digest, folded_keys
 from ...formulations.quantities import read_array
 from ...learners.fedavg.data import data_files, load_data
 from ...learners.fedavg.settings import FedAvgSettings
-from ..studies.crews import Crew
-from ..studies.forecast import Forecast, Progress
-from ..studies.ledger import Ledger
+from ..studies.cache import TaskCache
+from ..studies.executors import Executor
+from ..studies.keys import key_of
 from ..studies.rows import as_cell
 from ..studies.store import Store
 from ..studies.study import SEEDS
 from ..studies.sweeps import points, spelled
-from ..studies.tasks import Bench, Recipe, Record, RefusalError, Task, key_of
+from ..studies.tasks.base import MethodLoader, Record, RefusalError, Task, WorkerContext
+from ..studies.time_left import Progress, TimeLeft
 
 
 @dataclass(frozen=True)
-class Federate(Task):
+class FederateTask(Task):
     usual_seconds: ClassVar[float] = 2.0
-    recipe: Recipe
+    loader: MethodLoader
     settings: dict[str, Any]
     seed: int
 
     @cached_property
     def key(self) -> str:
-        return key_of("federate", self.recipe.identity, self.settings, self.seed)
+        return key_of("federate", self.loader.identity, self.settings, self.seed)
 
-    def perform(self, bench: Bench) -> Record:
+    def perform(self, context: WorkerContext) -> Record:
         try:
-            data = bench.loaded(self.recipe)
-            bench.begin(self.seed)
+            data = context.loaded(self.loader)
+            context.begin(self.seed)
             run = learners.federate(data, seed=self.seed, **self.settings)
         except InputError as error:
             raise RefusalError(str(error)) from None
@@ -47,7 +48,7 @@ class Federate(Task):
 @dataclass(frozen=True)
 class FederatedStudy:
     title: str
-    lines: list[tuple[str, dict[str, Any], list[Federate]]]  # label, swept settings, seeds
+    lines: list[tuple[str, dict[str, Any], list[FederateTask]]]  # label, swept settings, seeds
     document: dict[str, Any]
 
 
@@ -68,7 +69,7 @@ def read_federated_study(stated: dict[str, Any], folder: Path, title: str) -> Fe
     source = (folder / str(document["data"])).resolve() if "data" in document else None
     with blaming(f"data {document.get('data')}"):
         contents = [source.name, *map(digest, data_files(source))] if source else "digits"
-    recipe = Recipe(key_of(contents), partial(load_data, source))
+    loader = MethodLoader(key_of(contents), partial(load_data, source))
     tables, lines = document["federated"], []
     with blaming("[federated]"):
         for table in map(folded_keys, tables if isinstance(tables, list) else [tables]):
@@ -76,21 +77,21 @@ def read_federated_study(stated: dict[str, Any], folder: Path, title: str) -> Fe
             for settings, swept in points(table):
                 whole = FedAvgSettings.read(settings).model_dump(mode="json")
                 name = ", ".join(filter(None, [label, spelled(swept)])) or "FedAvg"
-                lines.append((name, swept, [Federate(recipe, whole, seed) for seed in seeds]))
+                lines.append((name, swept, [FederateTask(loader, whole, seed) for seed in seeds]))
         if len({name for name, *_ in lines}) != max(len(lines), 1):
             raise InputError("give at least one table, and a label of its own to each")
     return FederatedStudy(str(document.get("title", title)), lines, document)
 
 
 def run_federated_study(
-    study: FederatedStudy, store: Store, crew: Crew, progress: Progress | None
+    study: FederatedStudy, store: Store, executor: Executor, progress: Progress | None
 ) -> Trainings:
-    ledger = Ledger(store, crew, Forecast(progress))
-    ledger.complete(("training", task) for *_, tasks in study.lines for task in tasks)
+    cache = TaskCache(store, executor, TimeLeft(progress))
+    cache.complete(("training", task) for *_, tasks in study.lines for task in tasks)
     rows = []
     for label, swept, tasks in study.lines:
         for task in tasks:
-            if "failure" in (record := ledger.finished(task)):
+            if "failure" in (record := cache.finished(task)):
                 raise InputError(f"{label}: {record['failure']}")
             about = {
                 "method": label,

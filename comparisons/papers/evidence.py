@@ -39,9 +39,9 @@ class Evidence:
     def of_curves(self, figure: Callable[[pd.DataFrame], float], **where: Any) -> Floats:
         """A figure of the one learner's curve, as a mean over its seeds."""
         curves = {
-            entry.attempt.seed: pd.DataFrame(entry.attempt.training["curve"])
-            for entry in self.done.entries
-            if where.items() <= entry.case.swept.items() and entry.attempt.training
+            run.plan.seed: pd.DataFrame(run.plan.training["curve"])
+            for run in self.done.finished
+            if where.items() <= run.item.swept.items() and run.plan.training
         }
         return _over_seeds(list(map(figure, curves.values())), str(where))
 

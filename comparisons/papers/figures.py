@@ -11,8 +11,8 @@ from ...formulations.errors import InputError, require_known
 from ...formulations.files import read_document, write_text
 from ...learners.table import LEARNERS
 from ...solvers.table import METHODS
-from ..runner import AnyStudy, Lab
-from ..studies.forecast import Progress
+from ..runner import AnyStudy, Runner
+from ..studies.time_left import Progress
 
 QUICK_STEPS = {"joint": 500, "partial": 5000}
 _TOP_KEYS = "seeds", "time_limit", "title", "measures", "data"
@@ -85,11 +85,11 @@ def study_of(name: str, quick: bool = False, changes: Mapping[str, Any] = {}) ->
     return document
 
 
-def reproduce(study: AnyStudy, lab: Lab, progress: Progress | None = None) -> Any:
+def reproduce(study: AnyStudy, runner: Runner, progress: Progress | None = None) -> Any:
     """Run a study from `study_of`, and leave it beside its report."""
     note = "# The study behind this report. Change a copy, and run it with `offgap compare`.\n"
-    write_text(lab.store.folder / "reproduced.toml", note + tomli_w.dumps(study.document))
-    return lab.conduct([study], progress)[0]
+    write_text(runner.store.folder / "reproduced.toml", note + tomli_w.dumps(study.document))
+    return runner.run([study], progress)[0]
 
 
 def _quick(document: dict[str, Any]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ import numpy as np
 from ...formulations.errors import require_known
 from ...formulations.files import write_text
 from ..formatting import between, percent
-from ..runner import Lab, load_study
+from ..runner import Runner, load_study
 from ..statistics.intervals import interval
-from ..studies.forecast import Progress
+from ..studies.time_left import Progress
 from .claims import CLAIMS, TABLE_III, Claim, weighted
 from .evidence import OPTIMUM, Evidence
 from .figures import study_of
@@ -60,7 +60,7 @@ def verdict(outcomes: Iterable[bool | None]) -> str:
 
 
 def judge_claims(
-    lab: Lab, quick: bool, changes: Mapping[str, Any], progress: Progress | None = None
+    runner: Runner, quick: bool, changes: Mapping[str, Any], progress: Progress | None = None
 ) -> str:
     """The tables as Markdown, which also go to tables/claims.md. `data` adds a reading."""
     for name in changes:
@@ -75,12 +75,12 @@ def judge_claims(
         for figure, plan in plans.items()
         for each in plan.values()
     ]
-    finished = map(Evidence, lab.conduct(studies, progress, report=False))
+    finished = map(Evidence, runner.run(studies, progress, report=False))
     evidence = {figure: {name: next(finished) for name in plan} for figure, plan in plans.items()}
     groups = groupby(CLAIMS, lambda claim: tuple(plans[claim.figure]))
     tables = [_markdown(_judged(names, claims, evidence, quick)) for names, claims in groups]
     page = "\n\n".join([*tables, _markdown(_table_iii(evidence["xiao-table3"]))]) + "\n"
-    write_text(lab.store.folder / "tables" / "claims.md", page)
+    write_text(runner.store.folder / "tables" / "claims.md", page)
     return page
 
 

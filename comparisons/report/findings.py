@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..formatting import between, counted, number, percent, share
-from ..studies.contenders import DecisionFolder
 from ..studies.running import Comparison
 from .tables import Table
 
@@ -19,12 +18,12 @@ def answer(runs: pd.DataFrame, summary: pd.DataFrame, pairs: pd.DataFrame) -> st
     best = summary.loc[ranked[0]]
     if pd.isna(best["gap_low"]):
         return f"{ranked[0]} has no gap, which takes an allowed decision and an optimum above 0."
-    text = f"{ranked[0]} {'ranks first, and ' * (len(ranked) > 1)}is "
+    text = f"{ranked[0]} ranks first, and is " if len(ranked) > 1 else f"{ranked[0]} is "
     text = f"Apart from the exact methods, {text}" if ranked[0] != summary.index[0] else text
     text += f"{between(best['gap_low'], best['gap_high'])} above the optimum"
     if best["allowed"] < 1:
         text += f" in the {share(best['allowed'])} of its runs that were allowed"
-    if ranked[1:]:
+    if len(ranked) > 1:
         pair = pairs.set_index(["method", "other"]).loc[(ranked[0], ranked[1]), :]
         if summary.loc[ranked[1], "allowed"] < best["allowed"]:
             text += f". The next, {ranked[1]}, gave an allowed decision less often"
@@ -42,14 +41,14 @@ def points(difference: float) -> str:
 def conditions(done: Comparison) -> Iterator[str]:
     """What a reader needs to judge whether the comparison is fair."""
     study, runs = done.study, done.runs
-    is_tuning = study.cases[0].instance.made_by.get("purpose") == "tuning"
+    is_tuning = study.instances[0].instance.made_by.get("purpose") == "tuning"
     kind = "tuning instance" if is_tuning else "instance"
     yield (
-        f"Every method ran on the same {counted(len(study.cases), kind)}, and those that draw "
+        f"Every method ran on the same {counted(len(study.instances), kind)}, and those that draw "
         f"random numbers or train ran with {counted(study.seeds, 'seed')}."
     )
     yield from _about_optima(done)
-    limits = {each.label: _seconds(each.time_limit) for each in study.contenders}
+    limits = {each.label: _seconds(each.time_limit) for each in study.methods}
     if len(shared := set(limits.values())) == 1:
         yield f"Each run had {shared.pop()}. Time to train is counted apart from time to decide."
     else:
@@ -62,13 +61,12 @@ def conditions(done: Comparison) -> Iterator[str]:
         if which.any():
             counts = runs["method"][which].value_counts(sort=False).items()
             yield f"{what} " + ", ".join(f"{counted(n, 'run')} of {k}" for k, n in counts) + "."
-    for each in study.contenders:
-        if isinstance(each, DecisionFolder):
+    for each in study.methods:
+        if not each.runs_here:
             yield f"{each.label} ran elsewhere, and its times are those that it reports."
     if runs.loc[runs["sees"] != "unknown", "sees"].nunique() > 1:
         yield "The methods do not all see the same. The optimum sees the whole horizon."
-    if study.cases[0].round:
-        yield "Decisions were made on a twin's estimate or after a query, and scored on the truth."
+    yield from dict.fromkeys(view.note for view in study.instances[0].views.values())
     if runs["draw"].nunique() < 10:
         yield "With fewer than 10 independent instances, bootstrap intervals tend to be too narrow."
 
@@ -90,9 +88,9 @@ def failures(done: Comparison) -> Table:
 
 
 def _about_optima(done: Comparison) -> Iterator[str]:
-    cases = done.runs.drop_duplicates("instance")
-    widths = (cases["optimum_high"] / cases["optimum_low"] - 1).dropna()
-    source = "The reference set gives" if done.study.cases[0].known else "The exact solver gave"
+    instances = done.runs.drop_duplicates("instance")
+    widths = (instances["optimum_high"] / instances["optimum_low"] - 1).dropna()
+    source = "The reference set gives" if done.study.instances[0].known else "The exact solver gave"
     if len(widths):
         yield (
             f"{source} a proven bound for {counted(len(widths), 'instance')}. The best known cost "
@@ -101,7 +99,7 @@ def _about_optima(done: Comparison) -> Iterator[str]:
         )
     if infeasible := sum(each.get("status") == "infeasible" for each in done.optima.values()):
         yield f"{counted(infeasible, 'instance')} proved infeasible: no decision is allowed there."
-    if unknown := len(cases) - len(widths) - infeasible:
+    if unknown := len(instances) - len(widths) - infeasible:
         yield (
             f"For {counted(unknown, 'instance')} the optimum is not bracketed, so the upper end of "
             "a mean gap is unknown. Raise the reference's time_limit."

@@ -11,9 +11,9 @@ from ..plots import style
 from ..plots.curves import Curve, plot_curves
 from ..plots.splits import plot_parts
 from ..statistics.measures import MEASURES
-from ..studies.contenders import Contender
-from ..studies.rows import Entry
+from ..studies.rows import FinishedRun
 from ..studies.running import Comparison
+from ..studies.specs.base import MethodSpec
 from ..studies.sweeps import spelled
 from .page import Picture
 from .tables import by_rank, violations
@@ -56,13 +56,13 @@ def _gaps(runs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Picture]:
 
 def _sweeps(done: Comparison, runs: pd.DataFrame) -> Iterator[Picture]:
     asked = [name for name in done.study.measures if MEASURES[name].applies_to(runs)]
-    swept = [name for name in done.study.cases[0].swept if runs[name].nunique() > 1]
-    groups = {each.label: each.group for each in done.study.contenders}
+    swept = [name for name in done.study.instances[0].swept if runs[name].nunique() > 1]
+    groups = {each.label: each.group for each in done.study.methods}
     own = [name for name in runs if name.startswith("method.") and runs[name].nunique() > 1]
     for setting in swept + own:
         shown = runs.assign(method=runs["method"].map(groups)) if setting in own else runs
         others = [name for name in (swept + own if setting in own else swept) if name != setting]
-        remark = f" Each point is a mean over {', '.join(others)}." * bool(others)
+        remark = f" Each point is a mean over {', '.join(others)}." if others else ""
         for measure in dict.fromkeys([*asked, "cost", "gap"]):
             title = "the gap" if measure == "gap" else MEASURES[measure].title
             caption = (
@@ -85,21 +85,22 @@ def _curve_axes(curves: dict[str, list[Curve]], figure: str, optimum: float | No
 
 
 def _learning(done: Comparison) -> Iterator[Picture]:
-    trained: dict[tuple[str, str], dict[int, Entry]] = defaultdict(dict)
-    for entry in done.entries:
-        if entry.attempt.training and entry.attempt.training["curve"][-1]["gap"] is not None:
-            swept = {k: v for k, v in entry.case.swept.items() if not k.startswith("twin.")}
-            trained[entry.contender.label, spelled(swept)][entry.attempt.seed] = entry
+    trained: dict[tuple[str, str], dict[int, FinishedRun]] = defaultdict(dict)
+    for run in done.finished:
+        if run.plan.training and run.plan.training["curve"][-1]["gap"] is not None:
+            # A view's settings have a prefix with a dot, and do not change the training.
+            swept = {k: v for k, v in run.item.swept.items() if "." not in k}
+            trained[run.spec.label, spelled(swept)][run.plan.seed] = run
     is_crowded = len(trained) > MOST_CURVES
     over = "seeds and points" if is_crowded else "seeds"
     for figure in ("gap", *(name for name in done.study.measures if name.endswith("cost"))):
         curves: dict[str, list[Curve]] = defaultdict(list)
         optima = set()
-        for (label, point), entries in trained.items():
-            for entry in entries.values():
-                if curve := _curve(entry, figure):
+        for (label, point), finished in trained.items():
+            for run in finished.values():
+                if curve := _curve(run, figure):
                     curves[label if is_crowded or not point else f"{label}, {point}"].append(curve)
-                    optima.add(entry.attempt.training["curve"][-1].get("optimum"))  # type: ignore[index]
+                    optima.add(run.plan.training["curve"][-1].get("optimum"))  # type: ignore[index]
         if curves:
             one = optima.pop() if figure == "cost" and len(optima) == 1 else None
             caption = f"Training, on validation instances. A band is the range over {over}."
@@ -107,13 +108,14 @@ def _learning(done: Comparison) -> Iterator[Picture]:
             yield Picture(f"learning-{figure}", caption, drawing)
 
 
-def _curve(entry: Entry, figure: str) -> Curve | None:
-    """A query adds the same to every cost, so the curve without a twin follows from it."""
-    points: Any = (entry.attempt.training or {})["curve"]
-    queried = entry.case.round if not entry.contender.twin else None
-    if points[-1].get(figure) is None or (queried and figure != "cost"):
+def _curve(run: FinishedRun, figure: str) -> Curve | None:
+    """A view that adds the same to every cost moves the curve of the cost by that much."""
+    points: Any = (run.plan.training or {})["curve"]
+    view = run.item.views.get(run.spec.view)
+    extra = view.added_cost if view else 0
+    if points[-1].get(figure) is None or (extra and figure != "cost"):
         return None
-    scale, extra = 100 if figure == "gap" else 1, queried.delay_cost() if queried else 0
+    scale = 100 if figure == "gap" else 1
     values = [None if each[figure] is None else scale * each[figure] + extra for each in points]
     return [each["steps"] for each in points], values
 
@@ -136,12 +138,12 @@ def _worst(done: Comparison, summary: pd.DataFrame) -> Iterator[Picture]:
     """For each of the user's own methods, or else for the last in the ranking."""
     gaps = done.runs["gap_low"].dropna()
     worst = gaps.groupby(done.runs["method"]).idxmax()
-    own: list[Contender] = [c for c in done.study.contenders if c.is_own and c.label in worst]
+    own: list[MethodSpec] = [c for c in done.study.methods if c.is_own and c.label in worst]
     last = [name for name in summary.index if name in worst][-1]
     for number, label in enumerate([each.label for each in own[:3]] or [last], 1):
-        entry = done.entries[worst[label]]
-        case, best = entry.case, done.best[entry.case.name] or entry.record
-        shown = {f"{label}, seed {entry.attempt.seed}": entry.record, "the best known": best}
-        decisions = {name: done.decision(case, record) for name, record in shown.items()}
-        caption = f"{label} on {case.name}, where its gap is largest, beside the best decision."
-        yield Picture(f"worst-{number}", caption, plots.plot_decisions(case.instance, decisions))
+        run = done.finished[worst[label]]
+        item, best = run.item, done.best[run.item.name] or run.record
+        shown = {f"{label}, seed {run.plan.seed}": run.record, "the best known": best}
+        decisions = {name: done.decision(item, record) for name, record in shown.items()}
+        caption = f"{label} on {item.name}, where its gap is largest, beside the best decision."
+        yield Picture(f"worst-{number}", caption, plots.plot_decisions(item.instance, decisions))

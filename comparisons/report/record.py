@@ -25,12 +25,11 @@ def machine() -> dict[str, str]:
 
 
 def record_of(done: Comparison) -> dict[str, Any]:
-    study, family = done.study, done.study.cases[0].instance.family
+    study, family = done.study, done.study.instances[0].instance.family
     agents = {
-        entry.attempt.agent_key: {"method": entry.contender.label, "seed": entry.attempt.seed}
-        | entry.case.swept
-        for entry in done.entries
-        if entry.attempt.agent_key
+        run.plan.agent_key: {"method": run.spec.label, "seed": run.plan.seed} | run.item.swept
+        for run in done.finished
+        if run.plan.agent_key
     }
     record = {
         "title": study.title,
@@ -38,13 +37,13 @@ def record_of(done: Comparison) -> dict[str, Any]:
         "seeds": list(range(study.seeds)),
         "reference": {"gap": study.gap, "time_limit": study.reference_limit},
         "methods": {
-            c.label: c.stated(family) | {"time_limit": c.time_limit} for c in study.contenders
+            c.label: c.stated(family) | {"time_limit": c.time_limit} for c in study.methods
         },
         "run_by_versions": sorted(
-            {e.record["version"] for e in done.entries if "version" in e.record}
+            {e.record["version"] for e in done.finished if "version" in e.record}
         ),
         "agents": {f"agents/{key}.safetensors": about for key, about in agents.items()},
-        "instances": {case.name: case.instance.fingerprint for case in study.cases},
+        "instances": {item.name: item.instance.fingerprint for item in study.instances},
     }
     return json.loads(json.dumps(record, default=_named), parse_constant=str)
 

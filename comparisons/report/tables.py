@@ -11,7 +11,7 @@ from ...formulations.latex import latex_text
 from ..formatting import MISSING, between, number, percent, share
 from ..statistics.measures import Measure
 from ..statistics.summary import COUNTS
-from ..studies.study import distinct
+from ..studies.labels import distinct
 from ..studies.sweeps import spelled_value
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
@@ -78,9 +78,9 @@ def _telling(columns: dict[str, Any], text_columns: tuple[int, ...]) -> Table:
 def with_optimum(runs: pd.DataFrame, measures: dict[str, Measure], by: list[str]) -> pd.DataFrame:
     """Means for each method at each value of `by`, below those of the optimum."""
     own_name = distinct([*runs["method"].unique(), "optimum"])[-1]
-    cases, keys = runs.drop_duplicates("instance").assign(method=own_name), [*by, "method"]
+    instances, keys = runs.drop_duplicates("instance").assign(method=own_name), [*by, "method"]
     rows = [
-        cases[keys].assign(**{title: m.of_optimum(cases) for title, m in measures.items()}),
+        instances[keys].assign(**{title: m.of_optimum(instances) for title, m in measures.items()}),
         runs[keys].assign(**{title: m.of_methods(runs) for title, m in measures.items()}),
     ]
     return pd.concat(rows).groupby(keys, sort=False, as_index=False).mean()

@@ -10,8 +10,8 @@ import pandas as pd
 from ..formatting import MISSING, counted
 from ..statistics.measures import MEASURES
 from ..statistics.summary import paired_differences, summarise
+from ..studies.labels import distinct
 from ..studies.running import Comparison
-from ..studies.study import distinct
 from . import findings, pictures
 from .page import Folder, Part, Section
 from .record import record_of
@@ -35,9 +35,9 @@ def write_report(comparisons: list[Comparison], path: Path) -> list[Path]:
     """Returns the files written."""
     folder, records = Folder(path), [record_of(done) for done in comparisons]
     folder.write_runs(pd.concat([done.runs for done in comparisons]), records)
-    families = distinct(done.study.cases[0].instance.family for done in comparisons)
+    families = distinct(done.study.instances[0].instance.family for done in comparisons)
     parts = [
-        _part(done, record, folder, f"{family}-" if comparisons[1:] else "")
+        _part(done, record, folder, f"{family}-" if len(comparisons) > 1 else "")
         for done, record, family in zip(comparisons, records, families, strict=True)
     ]
     folder.write_page(parts)
@@ -47,7 +47,9 @@ def write_report(comparisons: list[Comparison], path: Path) -> list[Path]:
 def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str) -> Part:
     summary, pairs = summarise(done.runs), paired_differences(done.runs)
     write_csv(pairs, folder.file(f"tables/{prefix}pairs.csv"))
-    caption = f"{done.study.title}: optimality gaps on {counted(len(done.study.cases), 'instance')}"
+    caption = (
+        f"{done.study.title}: optimality gaps on {counted(len(done.study.instances), 'instance')}"
+    )
     ranked = ranking(summary)
     folder.write_table(f"{prefix}summary", summary.reset_index(), ranked, caption)
 
@@ -77,7 +79,7 @@ def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str)
 
 
 def _measures(done: Comparison, folder: Folder, prefix: str) -> Section:
-    swept = list(done.study.cases[0].swept)
+    swept = list(done.study.instances[0].swept)
     asked = (MEASURES[name] for name in done.study.measures)
     means = with_optimum(done.runs, {m.title: m for m in asked if m.applies_to(done.runs)}, swept)
     table = as_table(means, len(swept) + 1)
@@ -94,5 +96,8 @@ def _pairs(names: list[str], pairs: pd.DataFrame) -> Section:
             findings.points, (pair.difference, pair.interval_low, pair.interval_high)
         )
         rows[row][column] = mean if low == MISSING else f"{mean}\n{low} to {high}"
-        marks[row, column] = "better" * (pair.interval_low > 0) + "worse" * (pair.interval_high < 0)
+        if pair.interval_low > 0:
+            marks[row, column] = "better"
+        elif pair.interval_high < 0:
+            marks[row, column] = "worse"
     return Section("Paired differences", _PAIRS, Table(["", *names[1:]], rows), marks)

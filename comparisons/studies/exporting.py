@@ -4,22 +4,22 @@ from pathlib import Path
 
 from ...formulations.errors import InputError, blaming
 from ...formulations.families import load
-from .study import Case
+from .study_instance import StudyInstance
 
 
-def write_instances(cases: list[Case], folder: Path) -> None:
+def write_instances(instances: list[StudyInstance], folder: Path) -> None:
     """Each file has its fingerprint in `meta`, for a decision to repeat. A file of the same
     name is replaced only if this function wrote it, and nobody has changed it since."""
-    files = [folder / f"{case.name}.json" for case in cases]
+    files = [folder / f"{item.name}.json" for item in instances]
     for file in filter(Path.exists, files):
         with blaming(folder):
             if not _is_ours(file):
                 raise InputError(f"its {file.name} is not from a study; name another folder")
-    for case, file in zip(cases, files, strict=True):
-        stamp = {"name": case.name, "fingerprint": case.shown.fingerprint}
-        if case.known and not case.round:
-            stamp |= {"optimum_low": case.known["bound"], "optimum_high": case.known["cost"]}
-        case.shown.replace(meta=case.shown.meta | stamp).save(file)
+    for item, file in zip(instances, files, strict=True):
+        stamp = {"name": item.name, "fingerprint": item.shown.fingerprint}
+        if item.known and not item.views:
+            stamp |= {"optimum_low": item.known["bound"], "optimum_high": item.known["cost"]}
+        item.shown.replace(meta=item.shown.meta | stamp).save(file)
 
 
 def _is_ours(file: Path) -> bool:

@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .tasks import Record, Task, failure
+from .tasks.base import Record, Task, failure
 from .worker import BEGUN, kill_with_children, serve
 
 # Ctrl-C reaches every process of the terminal, and the study's own process deals with it.
@@ -28,24 +28,26 @@ _POLL_S = 0.25
 
 
 @dataclass(frozen=True)
-class Parcel:
+class PackedTask:
     """A task, packed so that only its worker opens it."""
 
     task: bytes
-    tenant: str
+    worker_group: str
     load_limit: float | None
     run_limit: float | None
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(pickle.dumps(task), task.recipe.tenant, task.recipe.load_limit, task.run_limit)
+        return cls(
+            pickle.dumps(task), task.loader.worker_group, task.loader.load_limit, task.run_limit
+        )
 
 
 class Worker:
-    def __init__(self, tenant: str) -> None:
-        self.tenant = tenant
+    def __init__(self, worker_group: str) -> None:
+        self.worker_group = worker_group
         own = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        if tenant:  # Python's cache misses an edit within a second that keeps a file's size
+        if worker_group:  # Python's cache misses an edit within a second that keeps a file's size
             own["PYTHONDONTWRITEBYTECODE"] = "1"
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
@@ -60,13 +62,13 @@ class Worker:
     def is_alive(self) -> bool:
         return self.process.poll() is None
 
-    def perform(self, parcel: Parcel) -> Record:
+    def perform(self, packed: PackedTask) -> Record:
         with suppress(OSError, ValueError):  # a dead worker shows below
-            self.process.stdin.write(pickle.dumps(parcel.task))
+            self.process.stdin.write(pickle.dumps(packed.task))
             self.process.stdin.flush()
-        message = self._next(parcel.load_limit, has_loaded=False)
+        message = self._next(packed.load_limit, has_loaded=False)
         if message == BEGUN:
-            message = self._next(parcel.run_limit, has_loaded=True)
+            message = self._next(packed.run_limit, has_loaded=True)
         if isinstance(message, Exception):
             raise message
         return message
@@ -106,10 +108,10 @@ class Pool:
         self._busy: set[Worker] = set()
         self._lock, self._is_closed = threading.Lock(), False
 
-    def perform(self, parcel: Parcel) -> Record:
-        worker = self._take(parcel.tenant)
+    def perform(self, packed: PackedTask) -> Record:
+        worker = self._take(packed.worker_group)
         try:
-            return worker.perform(parcel)
+            return worker.perform(packed)
         finally:
             with self._lock:
                 self._busy.discard(worker)
@@ -121,14 +123,14 @@ class Pool:
             for worker in (*self._idle, *self._busy):
                 worker.kill()
 
-    def _take(self, tenant: str) -> Worker:
+    def _take(self, worker_group: str) -> Worker:
         with self._lock:
             if self._is_closed:
                 raise RuntimeError("the study has ended")
-            self._idle.sort(key=lambda worker: worker.tenant == tenant)
-            worker = self._idle.pop() if self._idle else Worker(tenant)
-            if worker.tenant != tenant or not worker.is_alive:
+            self._idle.sort(key=lambda worker: worker.worker_group == worker_group)
+            worker = self._idle.pop() if self._idle else Worker(worker_group)
+            if worker.worker_group != worker_group or not worker.is_alive:
                 worker.kill()
-                worker = Worker(tenant)
+                worker = Worker(worker_group)
             self._busy.add(worker)
             return worker

@@ -16,15 +16,23 @@ from ...solvers.method import BuiltIn
 from ...solvers.solving import method_for
 from ...solvers.table import METHODS
 from ..statistics.measures import MEASURES
-from . import contenders as kinds
-from .cases import files_named, read_cases, resolved_paths
+from ..twin.views import QUERY_VIEW, under_twins
 from .catalogue import find_method
+from .instances import files_named, instances_of, resolved_paths, with_distinct_names
+from .labels import distinct
 from .sources import Source
-from .study import SEEDS, Study, distinct
+from .specs.agents import AgentSpec, LearnerSpec
+from .specs.base import MethodSpec
+from .specs.built_in import BuiltInSpec
+from .specs.decisions import DecisionsSpec
+from .specs.user_code import FunctionSpec, ObjectSpec, PolicySpec
+from .study import SEEDS, Study
+from .study_instance import StudyInstance
 from .sweeps import points, spelled
+from .views import DEFAULT_VIEW
 
 KEYS = ["title", "seeds", "time_limit", "measures", "instances", "twin", "reference", "methods"]
-MAX_CONTENDERS = 200
+MAX_METHODS = 200
 
 
 def read_study(stated: dict[str, Any], folder: Path, title: str) -> Study:
@@ -44,9 +52,18 @@ def read_study(stated: dict[str, Any], folder: Path, title: str) -> Study:
     for name in measures:
         require_known("measure", name, MEASURES)
     seeds = read_array("seeds", document.get("seeds", 1), SEEDS)
-    contenders = _contenders(document, folder, each_limit)
-    title, cases = str(document.get("title", title)), read_cases(document, folder)
-    return Study(title, cases, contenders, seeds, gap, limit, tuple(measures), document)
+    methods = _method_specs(document, folder, each_limit)
+    title, instances = str(document.get("title", title)), read_instances(document, folder)
+    return Study(title, instances, methods, seeds, gap, limit, tuple(measures), document)
+
+
+def read_instances(document: dict[str, Any], folder: Path) -> list[StudyInstance]:
+    """The instances of a study file, with their views. Paths count from `folder`."""
+    instances = instances_of(document, folder)
+    if "twin" in document:
+        with blaming("[twin]"):
+            instances = under_twins(instances, document["twin"])
+    return with_distinct_names(instances)
 
 
 def read_limit(name: str, value: Any) -> float | None:
@@ -55,27 +72,27 @@ def read_limit(name: str, value: Any) -> float | None:
     return None if seconds == math.inf else seconds
 
 
-def given_contender(method: Any, settings: dict[str, Any], **common: Any) -> kinds.Contender:
+def given_method(method: Any, settings: dict[str, Any], **common: Any) -> MethodSpec:
     """A built-in method's name, or an object from the caller."""
     found = method_for(find_method(method), settings)
     if isinstance(found, BuiltIn):
-        return kinds.Named(method=found, settings=settings, **common)
-    return kinds.InMemory(method=found, settings=settings, **common)
+        return BuiltInSpec(method=found, settings=settings, **common)
+    return ObjectSpec(method=found, settings=settings, **common)
 
 
-def _contenders(document: dict[str, Any], folder: Path, limit: Any) -> list[kinds.Contender]:
+def _method_specs(document: dict[str, Any], folder: Path, limit: Any) -> list[MethodSpec]:
     entries = document.get("methods")
     if not entries or not isinstance(entries, list):
         raise InputError('missing table: add a [[methods]] for each method, with name = "ga"')
-    found: list[kinds.Contender] = []
+    found: list[MethodSpec] = []
     for number, entry in enumerate(entries, 1):
         with blaming(f"[[methods]] number {number}"):
             table = folded_keys(entry if isinstance(entry, dict) else {"name": entry})
             found += _variants(table, folder, limit)
             if "twin" in table and "twin" not in document:
                 raise InputError("twin needs a [twin] table in the study")
-        if len(found) > MAX_CONTENDERS:
-            raise InputError(f"there are more methods than the limit of {MAX_CONTENDERS}")
+        if len(found) > MAX_METHODS:
+            raise InputError(f"there are more methods than the limit of {MAX_METHODS}")
     repeats = Counter(each.label for each in found)
     labels = distinct(
         f"{each.group} ({spelled(each.settings | each.swept)})"
@@ -87,7 +104,7 @@ def _contenders(document: dict[str, Any], folder: Path, limit: Any) -> list[kind
 
 
 @dataclass
-class Entry:
+class MethodTable:
     """One point of a [[methods]] table. What no kind takes from `keys` is the method's settings."""
 
     target: Any
@@ -113,7 +130,7 @@ class Entry:
             require_known("key", name, ["label", "time_limit", "twin"])
 
 
-def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[kinds.Contender]:
+def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[MethodSpec]:
     named = [kind for kind in _KINDS if kind in table]
     if not named or len(set(named) - {"name"}) > 1:
         raise InputError(f"give exactly one of {', '.join(_KINDS)}")
@@ -124,7 +141,7 @@ def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[kinds
         raise InputError("the name is empty")
     nested = [folded_keys(table.pop(key)) for key in ("settings", "method") if key in table]
     for keys, swept in points(table | {k: v for each in nested for k, v in each.items()}):
-        entry = Entry(target, keys, folder)
+        entry = MethodTable(target, keys, folder)
         if keys.keys() & {"seed", "seeds", "gap", "strict", "progress"}:
             raise InputError("seeds and gap belong to the whole study, and not to one method")
         yield _KINDS[named[-1]](
@@ -133,22 +150,22 @@ def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[kinds
             group=group,
             swept=swept,
             time_limit=read_limit("time_limit", keys.pop("time_limit", limit)),
-            twin=entry.flag("twin", True),
+            view=DEFAULT_VIEW if entry.flag("twin", True) else QUERY_VIEW,
             settings=keys,
         )
 
 
-def _by_name(entry: Entry, **common: Any) -> kinds.Contender:
+def _by_name(entry: MethodTable, **common: Any) -> MethodSpec:
     if not isinstance(entry.target, str):
-        return given_contender(entry.target, **common)
+        return given_method(entry.target, **common)
     if ":" in entry.target or entry.target.endswith(".py"):
-        return kinds.FunctionFile(source=entry.source(), **common)
+        return FunctionSpec(source=entry.source(), **common)
     require_known("method", name := entry.target.strip().lower(), [*METHODS, *LEARNERS])
     if name in METHODS:
-        return given_contender(name, **common)
+        return given_method(name, **common)
     if (steps := entry.keys.pop("steps", None)) is not None:
         steps = read_array("steps", steps, Quantity(0, 1e12, whole=True))
-    return kinds.Learner(
+    return LearnerSpec(
         entry=LEARNERS[name],
         steps=steps,
         training_limit=entry.training_limit(),
@@ -157,24 +174,22 @@ def _by_name(entry: Entry, **common: Any) -> kinds.Contender:
     )
 
 
-def _agent(entry: Entry, **common: Any) -> kinds.Contender:
+def _agent(entry: MethodTable, **common: Any) -> MethodSpec:
     entry.without_settings()
-    return kinds.AgentFiles(files=files_named("agent", entry.target, entry.folder), **common)
+    return AgentSpec(files=files_named("agent", entry.target, entry.folder), **common)
 
 
-def _policy(entry: Entry, **common: Any) -> kinds.Contender:
+def _policy(entry: MethodTable, **common: Any) -> MethodSpec:
     parallel, limit = entry.flag("parallel", False), entry.training_limit()
-    return kinds.PolicyFile(
-        source=entry.source(), parallel=parallel, training_limit=limit, **common
-    )
+    return PolicySpec(source=entry.source(), parallel=parallel, training_limit=limit, **common)
 
 
-def _decisions(entry: Entry, **common: Any) -> kinds.Contender:
+def _decisions(entry: MethodTable, **common: Any) -> MethodSpec:
     entry.without_settings()
-    return kinds.DecisionFolder(folder=entry.folder / str(entry.target), **common)
+    return DecisionsSpec(folder=entry.folder / str(entry.target), **common)
 
 
-_KINDS: dict[str, Callable[..., kinds.Contender]] = {
+_KINDS: dict[str, Callable[..., MethodSpec]] = {
     "name": _by_name,
     "agent": _agent,
     "policy": _policy,

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ...solvers.result import check_bound
-from .contenders import Attempt, Contender
-from .study import Case
-from .tasks import Record
+from .specs.base import MethodSpec, PlannedRun
+from .study_instance import StudyInstance
+from .tasks.base import Record
 
 _NUMBERS = [
     "cost",
@@ -28,19 +28,19 @@ _NOT_FIGURES = {"cost", "feasible", "allowed", "broken"}
 
 
 @dataclass(frozen=True)
-class Entry:
-    """`informed` is the same method's record with the truth in place of a twin's estimate."""
+class FinishedRun:
+    """`informed` is the same method's record with the truth in place of a view."""
 
-    case: Case
-    contender: Contender
-    attempt: Attempt
+    item: StudyInstance
+    spec: MethodSpec
+    plan: PlannedRun
     record: Record
     informed: Record | None
 
 
-def best_record(reference: Record, entries: list[Entry]) -> Record | None:
+def best_record(reference: Record, finished: list[FinishedRun]) -> Record | None:
     """The cheapest allowed decision that anyone found. One that beats the proof is a bug."""
-    records = [reference, *(r for entry in entries for r in (entry.record, entry.informed) if r)]
+    records = [reference, *(r for run in finished for r in (run.record, run.informed) if r)]
     allowed = [record for record in records if _is_allowed(record)]
     low = float("inf") if reference.get("status") == "infeasible" else reference.get("bound")
     for record in allowed:
@@ -48,23 +48,25 @@ def best_record(reference: Record, entries: list[Entry]) -> Record | None:
     return min(allowed, key=lambda record: record["cost"], default=None)
 
 
-def rows_of(entries: list[Entry], reference: Record, best: Record | None) -> Iterator[Record]:
+def rows_of(
+    finished: list[FinishedRun], reference: Record, best: Record | None
+) -> Iterator[Record]:
     low, high = reference.get("bound"), best and best["cost"]
     low = min(low, high) if low and high else low  # they may cross within the bound's tolerance
     optimal = {f"optimum_{name}": value for name, value in _figures(best).items()}
-    for entry in entries:
-        case, record = entry.case, entry.record
+    for run in finished:
+        item, record = run.item, run.record
         details = record.get("details", {})
         row = {
-            "instance": case.name,
-            "draw": case.draw,
-            "family": case.instance.family,
-            **case.instance.sizes,
-            **{name: as_cell(value) for name, value in case.swept.items()},
-            "method": entry.contender.label,
-            **{f"method.{name}": as_cell(value) for name, value in entry.contender.swept.items()},
-            "seed": entry.attempt.seed,
-            "sees": str(entry.attempt.sees),
+            "instance": item.name,
+            "draw": item.draw,
+            "family": item.instance.family,
+            **item.instance.sizes,
+            **{name: as_cell(value) for name, value in item.swept.items()},
+            "method": run.spec.label,
+            **{f"method.{name}": as_cell(value) for name, value in run.spec.swept.items()},
+            "seed": run.plan.seed,
+            "sees": str(run.plan.sees),
             "reward": details.get("reward"),
             "status": record.get("status", "failed"),
             "allowed": _is_allowed(record),
@@ -76,13 +78,13 @@ def rows_of(entries: list[Entry], reference: Record, best: Record | None) -> Ite
             "gap_high": _excess(record, low),
             "seconds": record.get("seconds"),
             "training_seconds": details.get("training_seconds"),
-            "time_limit": entry.contender.time_limit,
+            "time_limit": run.spec.time_limit,
             "stopped_by": record.get("stopped_by"),
             "reason": record.get("failure") or record.get("reason"),
             "violations": record.get("violations", ""),
         }
-        if entry.informed:
-            own, whole = _excess(entry.informed, high), row["gap_low"]
+        if run.informed:
+            own, whole = _excess(run.informed, high), row["gap_low"]
             if own is not None and whole is not None:
                 row |= {"gap_method": own, "gap_estimate": whole - own}
         yield row | _figures(record) | optimal

@@ -8,86 +8,97 @@ import pandas as pd
 from ...formulations.base import Decision
 from ...formulations.families import read_decision
 from ...solvers.table import METHODS
-from .contenders import Attempt, Contender, DecisionFolder, Named
-from .crews import Crew
-from .forecast import Forecast, Progress
-from .ledger import Ledger
-from .rows import Entry, best_record, rows_of, table_of
+from .cache import TaskCache
+from .executors import Executor
+from .rows import FinishedRun, best_record, rows_of, table_of
+from .specs.base import MethodSpec, PlannedRun
+from .specs.built_in import BuiltInSpec
 from .store import Store
-from .study import Case, Study
-from .tasks import Record, Run, Task, Train, failure
+from .study import Study
+from .study_instance import StudyInstance
+from .tasks.base import Record, Task, failure
+from .tasks.solving import SolveTask
+from .tasks.training import TrainTask
+from .time_left import Progress, TimeLeft
 
-_EXACT = Named(label="exact", time_limit=None, method=METHODS["exact"])
+_EXACT = BuiltInSpec(label="exact", time_limit=None, method=METHODS["exact"])
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """A finished study. `entries` has the records behind the rows of `runs`, in their order."""
+    """A finished study. `finished` has the records behind the rows of `runs`, in their order."""
 
     study: Study
     runs: pd.DataFrame
-    entries: list[Entry]
-    optima: dict[str, Record]  # the reference solver's, by the name of the case
+    finished: list[FinishedRun]
+    optima: dict[str, Record]  # the reference solver's, by the name of the instance
     best: dict[str, Record | None]  # the cheapest of any method
     store: Store
 
-    def decision(self, case: Case, record: Record) -> Decision:
+    def decision(self, item: StudyInstance, record: Record) -> Decision:
         values = record.get("decision") or self.store.decision(record["key"])
-        return read_decision(case.instance, values)
+        return read_decision(item.instance, values)
 
 
-def run_study(study: Study, store: Store, crew: Crew, progress: Progress | None) -> Comparison:
-    forecast = Forecast(progress)
-    for contender in study.contenders:
-        forecast.foresee(contender.label, len(study.cases))
-    ledger = Ledger(store, crew, forecast)
-    references = {case.name: _reference(study, case) for case in study.cases if not case.known}
-    preparations = sorted(_preparations(study), key=lambda pair: isinstance(pair[1], Train))
-    ledger.complete([*preparations, *(("the optimum", task) for task in references.values())])
+def run_study(
+    study: Study, store: Store, executor: Executor, progress: Progress | None
+) -> Comparison:
+    time_left = TimeLeft(progress)
+    for spec in study.methods:
+        time_left.expect_group(spec.label, len(study.instances))
+    cache = TaskCache(store, executor, time_left)
+    references = {item.name: _reference(study, item) for item in study.instances if not item.known}
+    preparations = sorted(_preparations(study), key=lambda pair: isinstance(pair[1], TrainTask))
+    cache.complete([*preparations, *(("the optimum", task) for task in references.values())])
 
     planned = [
-        (case, contender, attempt, _runs(study, case, contender, attempt))
-        for case in study.cases
-        for contender in study.contenders
-        for attempt in contender.attempts(case, study.seeds, ledger.finished)
+        (item, spec, plan, _runs(study, item, spec, plan))
+        for item in study.instances
+        for spec in study.methods
+        for plan in spec.planned_runs(item, study.seeds, cache.finished)
     ]
-    runs = [(contender.label, run) for _, contender, _, runs in planned for run in runs]
-    # A worker keeps one method loaded, and starts afresh for each tenant.
-    ledger.complete(sorted(runs, key=lambda pair: (pair[1].recipe.tenant, pair[1].recipe.identity)))
+    runs = [(spec.label, run) for _, spec, _, runs in planned for run in runs]
+    # A worker keeps one method loaded, and starts afresh for each worker group.
+    cache.complete(
+        sorted(runs, key=lambda pair: (pair[1].loader.worker_group, pair[1].loader.identity))
+    )
 
-    by_case: dict[str, list[Entry]] = {case.name: [] for case in study.cases}
-    for case, contender, attempt, tasks in planned:
-        records = [*map(ledger.finished, tasks)] or [failure(str(attempt.failure))]
-        informed = records[-1] if case.round and not isinstance(contender, DecisionFolder) else None
-        by_case[case.name].append(Entry(case, contender, attempt, records[0], informed))
-    optima = {c.name: c.known or ledger.finished(references[c.name]) for c in study.cases}
-    best = {name: best_record(optima[name], entries) for name, entries in by_case.items()}
-    rows = [row for name in by_case for row in rows_of(by_case[name], optima[name], best[name])]
+    by_instance: dict[str, list[FinishedRun]] = {item.name: [] for item in study.instances}
+    for item, spec, plan, tasks in planned:
+        records = [*map(cache.finished, tasks)] or [failure(str(plan.failure))]
+        informed = records[-1] if item.views and spec.runs_here else None
+        by_instance[item.name].append(FinishedRun(item, spec, plan, records[0], informed))
+    optima = {c.name: c.known or cache.finished(references[c.name]) for c in study.instances}
+    best = {name: best_record(optima[name], finished) for name, finished in by_instance.items()}
+    rows = [
+        row for name in by_instance for row in rows_of(by_instance[name], optima[name], best[name])
+    ]
     if progress:
         progress(1.0)
-    entries = [entry for entries in by_case.values() for entry in entries]
-    return Comparison(study, table_of(rows), entries, optima, best, store)
+    finished = [run for finished in by_instance.values() for run in finished]
+    return Comparison(study, table_of(rows), finished, optima, best, store)
 
 
 def _preparations(study: Study) -> Iterator[tuple[str, Task]]:
-    one_for_each_point = {id(case.point): case for case in study.cases}.values()
-    for contender in study.contenders:
-        for case in one_for_each_point:
-            for task in contender.preparations(case, study.seeds):
-                yield f"preparing {contender.label}", task
+    one_for_each_point = {id(item.point): item for item in study.instances}.values()
+    for spec in study.methods:
+        for item in one_for_each_point:
+            for task in spec.preparations(item, study.seeds):
+                yield f"preparing {spec.label}", task
 
 
-def _reference(study: Study, case: Case) -> Run:
-    recipe = _EXACT.recipe(case.instance.family)
-    return Run(recipe, case.instance, 0, study.gap, study.reference_limit)
+def _reference(study: Study, item: StudyInstance) -> SolveTask:
+    loader = _EXACT.loader(item.instance.family)
+    return SolveTask(loader, item.instance, 0, study.gap, study.reference_limit)
 
 
-def _runs(study: Study, case: Case, contender: Contender, attempt: Attempt) -> list[Run]:
-    """Under a twin, a second run is given the truth for free. It shows the method's own part."""
-    if attempt.recipe is None:
+def _runs(study: Study, item: StudyInstance, spec: MethodSpec, plan: PlannedRun) -> list[SolveTask]:
+    """With a view, a second run is given the truth for free. It shows the method's own part."""
+    if plan.loader is None:
         return []
-    budget = attempt.seed, study.gap, contender.time_limit
-    informed = Run(attempt.recipe, case.instance, *budget, contender.run_settings)
-    if case.round is None or (contender.twin and case.round.estimate == case.instance):
+    budget = plan.seed, study.gap, spec.time_limit
+    informed = SolveTask(plan.loader, item.instance, *budget, spec.run_settings)
+    view = item.views.get(spec.view)
+    if view is None or view.changes_nothing:
         return [informed]
-    return [replace(informed, round=case.round, twin=contender.twin), informed]
+    return [replace(informed, view=view), informed]

@@ -17,7 +17,8 @@ from ...formulations.errors import InputError, blaming
 from ...formulations.files import checked_path, digest
 from ...learners.environments import EnvPolicy, env_policy
 from ...solvers.method import Run, Sight, UserFunction
-from .tasks import RefusalError, key_of
+from .keys import key_of
+from .tasks.base import RefusalError
 
 
 @dataclass(frozen=True)

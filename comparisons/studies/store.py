@@ -11,7 +11,7 @@ from typing import Any
 
 from ...formulations.errors import InputError, blaming
 from ...formulations.files import PathLike, check_writable, replacing
-from .tasks import Record
+from .tasks.base import Record
 
 STUDY_FORMAT = "offgap-study/1"
 DATABASE = "study.sqlite"
@@ -24,7 +24,7 @@ class Store:
         self.folder, self._database, self._version = folder, database, version("offgap")
 
     def get(self, key: str) -> Record | None:
-        """Without its decision, which only a report's worst case needs."""
+        """Without its decision, which only a report's worst instance needs."""
         found = self._database.execute("SELECT record FROM records WHERE key = ?", [key]).fetchone()
         record = found and json.loads(found[0])
         if record and record.pop("has_agent", False):

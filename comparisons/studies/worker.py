@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from ...solvers.result import BrokenBoundError
-from .tasks import Bench, RefusalError, failure
+from .tasks.base import RefusalError, WorkerContext, failure
 
 BEGUN = "begun"
 
@@ -38,12 +38,12 @@ def serve() -> None:
         _seed_global_generators(seed)
         send(BEGUN)
 
-    bench = Bench(begin)
+    context = WorkerContext(begin)
     while True:
         task = pickle.loads(waiting.get())
         _seed_global_generators(getattr(task, "seed", 0))
         try:
-            send(bench.perform(task))
+            send(context.perform(task))
         except (BrokenBoundError, RefusalError) as error:
             send(error)
         except BaseException as error:

@@ -28,7 +28,7 @@ _RANGES = {
 
 
 @dataclass(frozen=True)
-class Round:
+class TwinRound:
     """The state in one round, the twin's estimate of it, and the time to query it instead."""
 
     truth: PartialInstance
@@ -90,13 +90,13 @@ class Twin:
             if name != "speed_m_s" or self.speed_m_s is not None:
                 object.__setattr__(self, name, q.read_array(name, getattr(self, name), quantity))
 
-    def rounds(self, instance: PartialInstance, seed: int = 0) -> Iterator[Round]:
+    def rounds(self, instance: PartialInstance, seed: int = 0) -> Iterator[TwinRound]:
         """The rounds that follow the instance, without end. The truth is the same at any error."""
         if not isinstance(instance, PartialInstance):
             raise InputError("the twin is a part of the partial family; leave it out for others")
         streams = random_streams(seed, "twin")
         return (
-            Round(truth, self._with_errors(predicted, streams), self.query_s * truth.devices)
+            TwinRound(truth, self._with_errors(predicted, streams), self.query_s * truth.devices)
             for truth, predicted in self._states(instance, streams)
         )
 

@@ -2,7 +2,6 @@
 
 import glob
 import re
-import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,64 +9,45 @@ from typing import Any
 
 import numpy as np
 
-from ...formulations.base import Instance, build_from, check_instance
+from ...formulations.base import Instance, check_instance
 from ...formulations.errors import InputError, blaming, require_known
 from ...formulations.families import family_named, load
 from ...formulations.files import folded_keys
 from ...formulations.generator import FILE_SETTINGS, check_seed
 from ...formulations.quantities import Quantity, read_array
 from ..reference import reference_set
-from ..twin.estimates import Twin
-from .study import Case, distinct
+from .labels import distinct
+from .study_instance import StudyInstance
 from .sweeps import points, spelled
 
-MAX_CASES = 100_000
+MAX_INSTANCES = 100_000
 MAX_BYTES = 4 * 2**30
 DEFAULT_COUNT = 10
 
 
-def read_cases(document: dict[str, Any], folder: Path) -> list[Case]:
+def instances_of(document: dict[str, Any], folder: Path) -> list[StudyInstance]:
+    """Those of a study's [instances] table. Paths count from `folder`."""
     if "instances" not in document:
         raise InputError("missing table: add [instances], with a family, files or a set")
     with blaming("[instances]"):
         table = folded_keys(document["instances"])
         source = _from_set if "set" in table else _from_files if "files" in table else _drawn
-        cases = list(source(table, folder))
-    if "twin" in document:
-        with blaming("[twin]"):
-            twins = points(folded_keys(document["twin"]))
-            _check_size(len(cases) * len(twins), cases[0].instance)
-            cases = [
-                under_twin(case, build_from(Twin, settings, "setting"), swept)
-                for settings, swept in twins
-                for case in cases
-            ]
-    return with_distinct_names(cases)
+        instances = list(source(table, folder))
+    return instances
 
 
-def listed_cases(instances: Iterable[Instance]) -> list[Case]:
-    cases = []
-    for instance in instances:
+def listed_instances(given: Iterable[Instance]) -> list[StudyInstance]:
+    """The caller's own instances, each with a name of its own."""
+    instances = []
+    for instance in given:
         check_instance(instance)
-        cases.append(_lone(str(instance.meta.get("name", "instance")), instance))
-    return with_distinct_names(cases)
+        instances.append(_lone(str(instance.meta.get("name", "instance")), instance))
+    return with_distinct_names(instances)
 
 
-def with_distinct_names(cases: list[Case]) -> list[Case]:
-    names = distinct((case.name for case in cases), str.casefold)  # as some file systems do
-    return [replace(case, name=name) for case, name in zip(cases, names, strict=True)]
-
-
-def under_twin(case: Case, twin: Twin, swept: dict[str, Any]) -> Case:
-    now = next(twin.rounds(case.instance, zlib.crc32(case.draw.encode())))  # type: ignore[arg-type]
-    return replace(
-        case,
-        name=_named(case.name, swept),
-        instance=now.truth,
-        swept=case.swept | {f"twin.{name}": value for name, value in swept.items()},
-        known=case.known if now.truth == case.instance else None,
-        round=now,
-    )
+def with_distinct_names(instances: list[StudyInstance]) -> list[StudyInstance]:
+    names = distinct((item.name for item in instances), str.casefold)  # as some file systems do
+    return [replace(item, name=name) for item, name in zip(instances, names, strict=True)]
 
 
 def resolved_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -90,7 +70,7 @@ def files_named(name: str, value: Any, folder: Path) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _drawn(table: dict[str, Any], folder: Path) -> Iterator[Case]:
+def _drawn(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
     if "family" not in table:
         raise InputError('missing key: add family = "joint" or "partial", or files, or set')
     family = str(table.pop("family")).lower()
@@ -104,27 +84,27 @@ def _drawn(table: dict[str, Any], folder: Path) -> Iterator[Case]:
         generator = family_named(family).generator(**resolved_paths(settings, folder))
         point = {"family": family, "preset": generator.preset, **generator.stated}
         others = {name: value for name, value in swept.items() if name != "preset"}
-        prefix = _named(f"{family}-{generator.preset}", others)
+        prefix = swept_name(f"{family}-{generator.preset}", others)
         for seed in range(first, first + count):
             instance = generator.draw(seed, purpose)
-            _check_size(count * len(every), instance)
-            yield Case(f"{prefix}-{seed}", instance, f"seed {seed}", point, swept)
+            check_size(count * len(every), instance)
+            yield StudyInstance(f"{prefix}-{seed}", instance, f"seed {seed}", point, swept)
 
 
-def _from_files(table: dict[str, Any], folder: Path) -> Iterator[Case]:
+def _from_files(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
     """Other keys change every file's instance."""
     files = files_named("files", table.pop("files"), folder)
     every = points(table)
     for number, file in enumerate(files):
         instance = load(file)
-        _check_size(len(files) * len(every), instance)
+        check_size(len(files) * len(every), instance)
         for changes, swept in every:
             with blaming(file):
-                case = _lone(_named(file.stem, swept), instance.replace(**changes))
-            yield replace(case, draw=_draw_of(instance, str(number)), swept=swept)
+                item = _lone(swept_name(file.stem, swept), instance.replace(**changes))
+            yield replace(item, draw=_draw_of(instance, str(number)), swept=swept)
 
 
-def _from_set(table: dict[str, Any], folder: Path) -> Iterator[Case]:
+def _from_set(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
     """Other keys pick among its instances."""
     members = reference_set(table.pop("set"))
     for name, value in table.items():
@@ -137,12 +117,14 @@ def _from_set(table: dict[str, Any], folder: Path) -> Iterator[Case]:
     varying = [k for k in members[0].settings if len({m.settings[k] for m in members}) > 1]
     for each in members:
         swept = {name: each.settings[name] for name in varying}
-        yield Case(each.name, each.instance, f"seed {each.seed}", each.settings, swept, each.record)
+        yield StudyInstance(
+            each.name, each.instance, f"seed {each.seed}", each.settings, swept, each.record
+        )
 
 
-def _lone(name: str, instance: Instance) -> Case:
+def _lone(name: str, instance: Instance) -> StudyInstance:
     point = {"family": instance.family, **instance.sizes}
-    return Case(name, instance, _draw_of(instance, instance.fingerprint[:8]), point)
+    return StudyInstance(name, instance, _draw_of(instance, instance.fingerprint[:8]), point)
 
 
 def _draw_of(instance: Instance, otherwise: str) -> str:
@@ -150,16 +132,16 @@ def _draw_of(instance: Instance, otherwise: str) -> str:
     return f"seed {instance.made_by['seed']}" if "seed" in instance.made_by else otherwise
 
 
-def _named(stem: str, swept: dict[str, Any]) -> str:
+def swept_name(stem: str, swept: dict[str, Any]) -> str:
     """Fit for a file's name on any system."""
     suffix = re.sub(r"[^\w.]+", "_", spelled(swept).replace("=-", "_minus"), flags=re.ASCII)[:80]
     return f"{stem}-{suffix}" if suffix else stem
 
 
-def _check_size(count: int, example: Instance) -> None:
+def check_size(count: int, example: Instance) -> None:
     size = sum(value.nbytes for value in vars(example).values() if isinstance(value, np.ndarray))
-    if count > MAX_CASES or count * size > MAX_BYTES:
+    if count > MAX_INSTANCES or count * size > MAX_BYTES:
         raise InputError(
-            f"{count:,} instances of this size are above the limit of {MAX_CASES:,} instances "
+            f"{count:,} instances of this size are above the limit of {MAX_INSTANCES:,} instances "
             f"and {MAX_BYTES // 2**30} GiB; split the study"
         )

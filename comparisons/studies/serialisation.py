@@ -13,11 +13,12 @@ import cloudpickle
 
 from ...formulations.errors import InputError
 from ...solvers.method import Method
+from .keys import key_of
 from .sources import code_digest
-from .tasks import is_users_file, key_of
+from .user_files import is_users_file
 
 
-class Shipped:
+class SerialisedMethod:
     """Gives the object itself in this process, and a copy of it in a worker."""
 
     def __init__(self, method: Method) -> None:

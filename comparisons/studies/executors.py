@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 from ...formulations.errors import InputError
 from ...formulations.quantities import Quantity, read_array
-from .processes import Parcel, Pool
-from .tasks import Bench, Record, Task, failure
+from .processes import PackedTask, Pool
+from .tasks.base import Record, Task, WorkerContext, failure
 
 JOBS = Quantity(0, 1024, whole=True)
 CONNECT_LIMIT_S = 15
@@ -18,44 +18,44 @@ _POOLS_ON_THIS_NODE: defaultdict[str, Pool] = defaultdict(Pool)
 
 
 @dataclass(frozen=True)
-class Crew:
-    """`room` is how many tasks should be under way. Remote workers cannot see the folder."""
+class Executor:
+    """`capacity` is how many tasks should be under way. Remote workers cannot see the folder."""
 
     submit: Callable[[Task], Future[Record]]
-    room: int
+    capacity: int
     record_of: Callable[[Future[Record]], Record] = Future.result
     is_remote: bool = False
 
 
-def hire(jobs: int, scheduler: str | None) -> AbstractContextManager[Crew]:
+def open_executor(jobs: int, scheduler: str | None) -> AbstractContextManager[Executor]:
     jobs = read_array("jobs", jobs, JOBS)
     return _cluster(scheduler) if scheduler else _local(jobs) if jobs else _this_process()
 
 
 @contextmanager
-def _this_process() -> Iterator[Crew]:
-    bench = Bench()
+def _this_process() -> Iterator[Executor]:
+    context = WorkerContext()
 
     def submit(task: Task) -> Future[Record]:
         future: Future[Record] = Future()
-        future.set_result(bench.perform(task))
+        future.set_result(context.perform(task))
         return future
 
-    yield Crew(submit, 1)
+    yield Executor(submit, 1)
 
 
 @contextmanager
-def _local(jobs: int) -> Iterator[Crew]:
+def _local(jobs: int) -> Iterator[Executor]:
     pool, threads = Pool(), ThreadPoolExecutor(jobs)
     try:
-        yield Crew(lambda task: threads.submit(pool.perform, Parcel.of(task)), 2 * jobs)
+        yield Executor(lambda task: threads.submit(pool.perform, PackedTask.of(task)), 2 * jobs)
     finally:
         pool.close()
         threads.shutdown(cancel_futures=True)
 
 
 @contextmanager
-def _cluster(address: str) -> Iterator[Crew]:
+def _cluster(address: str) -> Iterator[Executor]:
     """dask runs a lost worker's tasks again on the others."""
     try:
         import distributed
@@ -80,8 +80,8 @@ def _cluster(address: str) -> Iterator[Crew]:
     with client:
         executor = client.get_executor(pure=False)
         try:
-            yield Crew(
-                lambda task: executor.submit(_perform_on_node, study, Parcel.of(task)),
+            yield Executor(
+                lambda task: executor.submit(_perform_on_node, study, PackedTask.of(task)),
                 max(8 * sum(client.nthreads().values()), 64),
                 record_of,
                 is_remote=True,
@@ -91,8 +91,8 @@ def _cluster(address: str) -> Iterator[Crew]:
                 client.run(_close_on_node, study, on_error="ignore")
 
 
-def _perform_on_node(study: str, parcel: Parcel) -> Record:
-    return _POOLS_ON_THIS_NODE[study].perform(parcel)
+def _perform_on_node(study: str, packed: PackedTask) -> Record:
+    return _POOLS_ON_THIS_NODE[study].perform(packed)
 
 
 def _close_on_node(study: str) -> None:

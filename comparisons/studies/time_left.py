@@ -4,12 +4,12 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from .tasks import Task
+from .tasks.base import Task
 
 Progress = Callable[[float], None]
 
 
-class Forecast:
+class TimeLeft:
     """The part of the whole time that has passed, from how long each group's tasks have taken."""
 
     def __init__(self, progress: Progress | None) -> None:
@@ -21,12 +21,12 @@ class Forecast:
         self._started = self._last = time.monotonic()
         self._shown = 0.0
 
-    def foresee(self, group: str, count: int, seconds: float = Task.usual_seconds) -> None:
+    def expect_group(self, group: str, count: int, seconds: float = Task.usual_seconds) -> None:
         self._left[group], self._usual[group] = count, seconds
 
     def expect(self, tasks: Iterable[tuple[str, Task]]) -> None:
         for (group, seconds), count in Counter((g, t.usual_seconds) for g, t in tasks).items():
-            self.foresee(group, count, seconds)
+            self.expect_group(group, count, seconds)
 
     def note(self, group: str) -> None:
         now = time.monotonic()

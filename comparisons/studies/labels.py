@@ -1,0 +1,17 @@
+"""Names for the rows and files of a study."""
+
+from collections.abc import Callable, Iterable
+
+
+def distinct(names: Iterable[str], key: Callable[[str], str] = str) -> list[str]:
+    """Number the repeats, so that two different things never share a row or a file."""
+    repeats: dict[str, int] = {}
+    labels = []
+    for name in names:
+        label = name
+        while key(label) in repeats:
+            repeats[key(name)] += 1
+            label = f"{name} ({repeats[key(name)]})"
+        repeats[key(label)] = 1
+        labels.append(label)
+    return labels

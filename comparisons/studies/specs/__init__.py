@@ -1,0 +1,1 @@
+"""The kinds of method that a study can hold. Each plans its own tasks."""

@@ -1,0 +1,120 @@
+"""Built-in learners that the study trains, and agents that were trained before."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+from .... import learners
+from ....formulations.errors import InputError, blaming
+from ....formulations.families import FAMILIES
+from ....formulations.files import checked_path
+from ....learners.table import LearnerEntry
+from ....solvers.method import Method
+from ..study_instance import StudyInstance
+from ..tasks.base import MethodLoader, RefusalError, Task
+from ..tasks.describing import DescribeTask
+from ..tasks.training import TrainTask
+from .base import Finished, MethodSpec, PlannedRun, runs_for_seeds
+
+
+@dataclass(frozen=True, kw_only=True)
+class LearnerSpec(MethodSpec):
+    """Trained for each point and seed, on instances that are never among the study's."""
+
+    is_own = False
+    entry: LearnerEntry
+    steps: int | None
+    training_limit: float | None
+    train_on: dict[str, Any]
+
+    def check(self, instances: list[StudyInstance]) -> None:
+        self.entry.settings.read(self.settings)
+        for point in {id(item.point): item.point for item in instances}.values():
+            if (family := point["family"]) != self.entry.family:
+                raise InputError(f"this is a learner for {self.entry.family}, not for {family}")
+            if "preset" not in point | self.train_on:
+                raise InputError(
+                    "files give it nothing to train on; add train_on = { preset = ... } with the "
+                    "generator's settings, or name a trained agent"
+                )
+            given = {k: v for k, v in (point | self.train_on).items() if k != "family"}
+            FAMILIES[family].generator(**given)
+
+    def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
+        loader = MethodLoader(f"train {self.label}", _trainer)
+        plan = self.entry.name, item.point | self.train_on, self._all_settings
+        return [
+            TrainTask(loader, *plan, seed, self._steps, self.training_limit)
+            for seed in range(seeds)
+        ]
+
+    def planned_runs(
+        self, item: StudyInstance, seeds: int, finished: Finished
+    ) -> Iterator[PlannedRun]:
+        for seed, task in enumerate(self.preparations(item, seeds)):
+            about = finished(task)
+            yield from runs_for_seeds(about, agent_loader(about.get("agent", b"")), 1, seed)
+
+    def stated(self, family: str) -> dict[str, Any]:
+        plan = {"steps": self._steps, "training_limit": self.training_limit}
+        return {"name": self.entry.name, **plan, "settings": self._all_settings}
+
+    @property
+    def _steps(self) -> int | None:
+        if self.steps is None and self.training_limit is None:
+            return self.entry.steps
+        return self.steps
+
+    @cached_property
+    def _all_settings(self) -> dict[str, Any]:
+        return self.entry.settings.read(self.settings).model_dump(mode="json")
+
+    @property
+    def run_settings(self) -> dict[str, Any]:
+        return {}
+
+
+def _trainer() -> Any:
+    return learners.train  # loads torch, so only a worker asks
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSpec(MethodSpec):
+    """Several files are the training seeds of one method."""
+
+    files: list[Path]
+
+    @cached_property
+    def _loaders(self) -> list[MethodLoader]:
+        loaders = []
+        for file in self.files:
+            with blaming(file):
+                loaders.append(agent_loader(checked_path(file).read_bytes(), file.name))
+        return loaders
+
+    def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
+        return [DescribeTask(loader, item.instance.family) for loader in self._loaders]
+
+    def planned_runs(
+        self, item: StudyInstance, seeds: int, finished: Finished
+    ) -> Iterator[PlannedRun]:
+        seeds_of_each = 1 if len(self.files) > 1 else seeds
+        for first, task in enumerate(self.preparations(item, seeds)):
+            yield from runs_for_seeds(finished(task), task.loader, seeds_of_each, first)
+
+
+def agent_loader(contents: bytes, name: str = "agent") -> MethodLoader:
+    return MethodLoader(hashlib.sha256(contents).hexdigest(), partial(_agent_from, contents, name))
+
+
+def _agent_from(contents: bytes, name: str) -> Method:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (file := Path(folder, name)).write_bytes(contents)
+        try:
+            return learners.load_agent(file)
+        except InputError as error:
+            raise RefusalError(str(error).replace(str(file), name)) from None

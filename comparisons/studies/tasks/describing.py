@@ -1,0 +1,33 @@
+"""The task of finding out what a method sees and needs."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from ....solvers.method import Method
+from ..keys import key_of
+from .base import MethodLoader, Record, Task, WorkerContext
+
+
+@dataclass(frozen=True)
+class DescribeTask(Task):
+    """Loads a method to learn what it is, away from the study's own process."""
+
+    loader: MethodLoader
+    family: str
+
+    @cached_property
+    def key(self) -> str:
+        return key_of("probe", self.loader.identity, self.family)
+
+    def perform(self, context: WorkerContext) -> Record:
+        return described(context.loaded(self.loader), self.family)
+
+
+def described(method: Method, family: str) -> Record:
+    training = getattr(method, "training", None)
+    return {
+        "sees": str(method.sees(family)),
+        "is_random": method.is_random(family),
+        "uses_time_limit": "time_limit" in getattr(method, "parameters", ()),
+        "training": training and asdict(training),
+    }
