@@ -37,13 +37,10 @@ def train(
         )
     agent.save(output)
     done = agent.training
-    best = min(
-        (point["gap"] for point in done.curve[1:] or done.curve if point["gap"] is not None),
-        default=None,
-    )
     note(
         f"wrote {output}: {entry.name}, {done.steps:,} steps in {done.seconds:.1f} s, reward "
-        f"'{agent.reward}', best validation gap {percent(best)}"
+        f"'{agent.reward}', validation gap {percent(done.validation['gap'])} with the saved "
+        f"weights, from step {done.validation['steps']:,}"
     )
     if done.stopped_by == "interrupt":
         note("training was interrupted; the same command goes on with it")

@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .agent import Agent, load_agent
-    from .environments import env_policy, make_env
+    from .environments import EnvPolicy, env_policy, make_env
     from .fedavg.data import Dataset
     from .fedavg.training import federate
     from .training import train
 
-__all__ = ["Agent", "Dataset", "env_policy", "federate", "load_agent", "make_env", "train"]
+__all__ = [
+    "Agent",
+    "Dataset",
+    "EnvPolicy",
+    "env_policy",
+    "federate",
+    "load_agent",
+    "make_env",
+    "train",
+]
 _HOMES = {
     "Agent": "agent",
     "Dataset": "fedavg.data",

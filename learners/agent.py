@@ -1,11 +1,13 @@
 """A trained policy as a method, and its file: safetensors, so that loading runs no code."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pydantic
 import safetensors.torch
 import torch
 
@@ -19,6 +21,8 @@ from .networks import one_thread
 from .table import learner_named
 
 AGENT_FORMAT = "offgap-agent/1"
+# What building a network from a damaged description can raise.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -31,7 +35,21 @@ class Training:
     steps: int
     seconds: float
     stopped_by: str | None
-    curve: list[dict[str, Any]]
+    curve: list[dict[str, int | float | None]]
+
+    @property
+    def validation(self) -> dict[str, Any]:
+        """The point of the curve that was measured with the agent's weights."""
+        return kept_point(self.curve)
+
+
+def kept_point(curve: list[dict[str, Any]]) -> dict[str, Any]:
+    """The point whose weights training keeps: the fewest failures, then the lowest cost.
+
+    A tie goes to the later point. The untrained weights are kept only if there are no others.
+    """
+    trained = [point for point in curve if point["steps"]] or curve
+    return min(reversed(trained), key=lambda point: (-(point["allowed"] or 0), point["cost"] or 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +78,9 @@ class Agent:
         if instance.family != (family := learner_named(self.name).family):
             raise InputError(f"this {self.name} agent is for {family}, not for {instance.family}")
         for name, value in self.policy.traits(instance).items():
-            if value != self.policy.fits[name]:
+            if value != (trained := self.policy.fits.get(name)):
                 raise InputError(
-                    f"this {self.name} agent was trained with {name} = {self.policy.fits[name]}, "
+                    f"this {self.name} agent was trained with {name} = {trained}, "
                     f"and the instance has {value}; train one with the instance's settings"
                 )
         return self._run
@@ -82,34 +100,58 @@ class Agent:
 
 
 def load_agent(path: PathLike) -> Agent:
+    """The agent in a file from `Agent.save`. A damaged file raises `InputError`."""
     with blaming(path):
         tensors, about = read_tensors(checked_path(path), AGENT_FORMAT)
         try:
             fits, settings = about.pop("fits"), about.pop("settings")
-            training = Training(**about)
+            training = _read_training(about)
+            if not isinstance(fits, dict):
+                raise ValueError("it does not say which instances it fits")
             entry = learner_named(training.method)
             with torch.device("meta"):  # allocates nothing, whatever sizes the file claims
                 shapes = entry.load().policy_type(fits, entry.settings.read(settings)).state_dict()
-            if {k: v.shape for k, v in shapes.items()} != {k: v.shape for k, v in tensors.items()}:
+            if _layout(shapes) != _layout(tensors):
                 raise ValueError("its weights do not fit its settings")
             if not all(tensor.isfinite().all() for tensor in tensors.values()):
                 raise ValueError("some weights are not numbers")
             with torch.random.fork_rng(devices=[]):
                 policy = entry.load().policy_type(fits, entry.settings.read(settings))
             policy.load_state_dict(tensors)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        except DAMAGE as error:
             raise InputError(f"the agent is damaged ({error}); train it again") from None
         return Agent(policy, training)
+
+
+def _read_training(about: dict[str, Any]) -> Training:
+    try:
+        training = pydantic.TypeAdapter(Training).validate_python(about)
+    except pydantic.ValidationError as error:
+        raise ValueError(f"its '{error.errors()[0]['loc'][0]}' is missing or wrong") from None
+    needed = {"steps", "allowed", "cost", "gap"}
+    if not training.curve or not all(needed <= point.keys() for point in training.curve):
+        raise ValueError("its learning curve is incomplete")
+    return training
+
+
+def _layout(tensors: Mapping[str, torch.Tensor]) -> dict[str, Any]:
+    return {name: (tensor.shape, tensor.dtype) for name, tensor in tensors.items()}
+
+
+def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
+    digest = hashlib.sha256()
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()
 
 
 def write_tensors(
     path: PathLike, kind: str, tensors: Mapping[str, torch.Tensor], about: dict[str, Any]
 ) -> None:
     own = {name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}
+    header = {"format": kind, "about": json.dumps(about), "checksum": _checksum(own)}
     with replacing(path) as scratch:
-        scratch.write_bytes(
-            safetensors.torch.save(own, {"format": kind, "about": json.dumps(about)})
-        )
+        scratch.write_bytes(safetensors.torch.save(own, header))
 
 
 def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, Any]]:
@@ -118,8 +160,11 @@ def read_tensors(path: PathLike, kind: str) -> tuple[dict[str, torch.Tensor], di
             header = file.metadata() or {}
             if header.get("format") != kind:
                 raise ValueError(f"its format is {header.get('format')!r}")
-            return {name: file.get_tensor(name) for name in list(file.keys())}, json.loads(
-                header["about"]
-            )
-    except (safetensors.SafetensorError, KeyError, ValueError, RecursionError) as error:
+            tensors = {name: file.get_tensor(name) for name in list(file.keys())}
+            about = json.loads(header["about"])
+            is_intact = header.get("checksum") in (None, _checksum(tensors))
+    except (safetensors.SafetensorError, *DAMAGE) as error:
         raise InputError(f"this is not an {kind} file from `offgap train` ({error})") from None
+    if not is_intact:
+        raise InputError("the file is damaged (its weights have changed); train again")
+    return tensors, about

@@ -1,16 +1,22 @@
 """Gymnasium and PettingZoo environments, and users' policies for them as methods."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError
 from ..formulations.families import family_named
+from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
 from ..solvers.method import Answer, Run, Settings, Sight
 from .episodes import Episodes
+from .playing import Actor, Predictor, play
+from .wrappers import freeze_statistics, require_spaces
+
+if TYPE_CHECKING:
+    from .sb3 import Stage, TrainedModel
 
 
 def make_env(
@@ -38,9 +44,15 @@ def make_env(
 
 @dataclass(frozen=True)
 class EnvPolicy:
-    policy: Callable[[Any], Any]
+    """A user's policy as a method. `env_policy` makes one."""
+
+    predictor: Predictor
     name: str
     parallel: bool
+    training_seconds: float | None = None
+    is_named: bool = False  # by the user, and not after its function or class
+    wrap: Callable[[Any], Any] | None = None
+    model: "TrainedModel | None" = None
 
     def sees(self, family: str) -> Sight:
         return sight(family, self.parallel)
@@ -50,26 +62,110 @@ class EnvPolicy:
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
         Settings.read(settings)
-        play = _module(instance.family).play
+        prepared = self._set_up(instance)
+        stated = self.training_seconds
+        details = {} if stated is None else {"training_seconds": stated}
 
-        def run(instance: Instance, budget: Budget, seed: int) -> Answer:
-            return Answer(play(instance, self.policy, self.parallel))
+        def run(played: Instance, budget: Budget, seed: int) -> Answer:
+            env, new_actor = prepared if played is instance else self._set_up(played)
+            return Answer(play(env, new_actor, seed), details=dict(details))
 
         return run
 
+    def _set_up(self, instance: Instance) -> tuple[Any, Callable[[], Actor]]:
+        """The instance's environment, wrapped as in training, and a maker of actors for it."""
+        env, stages = self._wrapped_env(instance)
+        freeze_statistics(env)
+        if self.parallel:
+            first = env.possible_agents[0]
+            space, action_space = env.observation_space(first), env.action_space(first)
+        else:
+            space, action_space = env.observation_space, env.action_space
+        inputs = []
+        for stage in stages:
+            inputs.append((stage, space))
+            space = stage.space_after(space)
+        if self.model:
+            from .sb3 import check_statistics
 
-def env_policy(policy: Any, name: str | None = None, *, parallel: bool = False) -> EnvPolicy:
+            require_spaces(self.model, space, action_space)
+            check_statistics(self.model, stages)
+        return env, lambda: Actor(self.predictor, [stage.start(own) for stage, own in inputs])
+
+    def _wrapped_env(self, instance: Instance) -> tuple[Any, list["Stage"]]:
+        stages = self.model.stages if self.model else []
+        if self.model and (wrappers := self.model.wrappers):
+            return wrappers(make_env(instance, reward=wrappers.reward)), stages
+        base = make_env(instance, parallel=self.parallel)
+        env = self.wrap(base) if self.wrap else base
+        if _is_from_sb3(env):
+            from .sb3 import unwrap_vec_env
+
+            model_space = self.model.observation_space if self.model else None
+            env, stages = unwrap_vec_env(env, stages, model_space)
+        if getattr(env, "unwrapped", None) is not base:
+            raise InputError("wrap must return the environment that it is given, inside wrappers")
+        return env, stages
+
+
+def env_policy(
+    policy: Any,
+    name: str | None = None,
+    *,
+    parallel: bool = False,
+    normalise: Any = None,
+    wrap: Callable[[Any], Any] | None = None,
+    training_seconds: float | None = None,
+) -> EnvPolicy:
     """A method for `solve` and `compare`, from a policy for `make_env`'s environments.
 
-    The policy is a function from an observation to an action, or has a `predict` like that of
-    Stable-Baselines3. With `parallel` it is called for each device, with that device's view.
+    policy: a function from an observation to an action, or an object with a `predict` like that
+        of Stable-Baselines3. It is given the valid choices if it has a parameter `action_masks`.
+        A Stable-Baselines3 model is copied as it is now, with its environment's wrappers and
+        statistics. An `EnvPolicy` is returned, and takes `name` only if it has none of its own.
+    parallel: call the policy for each device, with that device's view.
+    normalise: the `VecNormalize` of a model that was loaded without it, or False for none.
+    wrap: a function that wraps an environment as in training, for a policy without its own.
+    training_seconds: how long the training took, for results and reports.
     """
-    name = name or getattr(policy, "__name__", type(policy).__name__)
-    if hasattr(policy, "predict"):
-        return EnvPolicy(lambda seen: policy.predict(seen, deterministic=True)[0], name, parallel)
-    if not callable(policy):
-        raise InputError("a policy must be a function from an observation to an action")
-    return EnvPolicy(policy, name, parallel)
+    if training_seconds is not None:
+        training_seconds = float(
+            read_array("training_seconds", training_seconds, Quantity(0, 1e12))
+        )
+    if isinstance(policy, EnvPolicy):
+        if normalise is not None or wrap or (parallel and not policy.parallel):
+            raise InputError("give parallel, normalise and wrap in the first call of env_policy")
+        if name and not policy.is_named:
+            policy = replace(policy, name=name, is_named=True)
+        if training_seconds is not None:
+            policy = replace(policy, training_seconds=training_seconds)
+        return policy
+    if wrap is not None and not callable(wrap):
+        raise InputError("wrap must be a function that takes an environment and wraps it")
+    if getattr(policy, "__name__", None) == "predict" and hasattr(policy, "__self__"):
+        policy = policy.__self__ if _is_from_sb3(policy.__self__) else policy
+
+    model = None
+    if _is_from_sb3(policy) and hasattr(policy, "predict"):
+        from .sb3 import read_model
+
+        model = read_model(policy, normalise, parallel=parallel, has_wrap=wrap is not None)
+    elif normalise is not None:
+        raise InputError("normalise is for Stable-Baselines3 models; pass the model, or use wrap=")
+    return EnvPolicy(
+        model.predictor if model else Predictor.of(policy),
+        name or str(getattr(policy, "__name__", type(policy).__name__)),
+        parallel,
+        training_seconds,
+        is_named=bool(name),
+        wrap=wrap,
+        model=model,
+    )
+
+
+def _is_from_sb3(thing: Any) -> bool:
+    """Asked without importing Stable-Baselines3, which offgap does not need."""
+    return any(kind.__module__.startswith("stable_baselines3.") for kind in type(thing).__mro__)
 
 
 def sight(family: str, parallel: bool) -> Sight:

@@ -17,7 +17,7 @@ from ..formulations.generator import Generator, check_seed
 from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
 from ..solvers.solving import solve
-from .agent import Agent, Training, read_tensors, write_tensors
+from .agent import DAMAGE, Agent, Training, kept_point, read_tensors, write_tensors
 from .learner import Learner, Policy
 from .networks import one_thread
 from .table import learner_named
@@ -29,13 +29,12 @@ SECONDS_BETWEEN_CHECKPOINTS = 10.0
 
 @dataclass
 class State:
-    """Where a run stands. `best` ranks the kept weights: failures first, then cost."""
+    """Where a run stands."""
 
     turns: int = 0
     steps: int = 0
     seconds: float = 0.0
     curve: list[dict[str, Any]] = field(default_factory=list)
-    best: list[float] | None = None
 
 
 def train(
@@ -146,9 +145,7 @@ def _check(learner: Learner, best: torch.nn.Module, validation: Validation, stat
     """Add a point to the curve, and keep the weights if they are the best trained ones yet."""
     point = {"steps": state.steps, **validation.measure(learner.policy)}
     state.curve.append(point)
-    rank = [-(point["allowed"] or 0), point["cost"] or 0]
-    if state.steps and (state.best is None or rank <= state.best):
-        state.best = rank
+    if kept_point(state.curve) is point:
         best.load_state_dict(learner.policy.state_dict())
 
 
@@ -157,12 +154,14 @@ def _resume(checkpoint: PathLike | None, kept: torch.nn.Module, plan: dict[str, 
         return State()
     with blaming(checkpoint):
         tensors, about = read_tensors(checkpoint, CHECKPOINT_FORMAT)
-        if about.pop("plan") != json.loads(json.dumps(plan)):
-            raise InputError(
-                "this checkpoint is of a run with other settings; remove it to start anew"
-            )
-        kept.load_state_dict(tensors)
-        return State(**about)
+        try:
+            is_same_run = about["plan"] == json.loads(json.dumps(plan))
+            if is_same_run:
+                kept.load_state_dict(tensors)
+                return State(about["turns"], about["steps"], about["seconds"], about["curve"])
+        except DAMAGE:
+            raise InputError("this checkpoint is damaged; remove it to start anew") from None
+        raise InputError("this checkpoint is of a run with other settings; remove it to start anew")
 
 
 def _device(name: str) -> torch.device:

@@ -7,7 +7,7 @@ import torch
 from offgap.formulations import InputError, generate
 from offgap.formulations.families import FAMILIES
 from offgap.learners import load_agent, train, training
-from offgap.learners.agent import AGENT_FORMAT, read_tensors, write_tensors
+from offgap.learners.agent import AGENT_FORMAT, kept_point, read_tensors, write_tensors
 from offgap.learners.networks import Adam, Mlp
 from offgap.learners.table import LEARNERS
 from offgap.solvers import solve
@@ -259,3 +259,40 @@ def test_a_pickle_or_a_damaged_agent_is_refused(tmp_path):
 def test_a_bad_request_names_its_cause(settings, message):
     with pytest.raises(InputError, match=message):
         brief("ddpg", **settings)
+
+
+def test_the_reported_validation_is_that_of_the_saved_weights(tmp_path):
+    brief("ddpg", steps=3000, validation=3).save(tmp_path / "agent")
+    agent = load_agent(tmp_path / "agent")
+    validation = training.Validation(FAMILIES["partial"].generator(**SMALL["partial"]), 3)
+    measured = validation.measure(agent.policy)
+    assert agent.training.validation["cost"] == pytest.approx(measured["cost"])
+    assert agent.training.validation["gap"] == pytest.approx(measured["gap"], abs=1e-2)
+
+
+def test_the_kept_weights_need_not_have_the_lowest_gap():
+    figures = [(0, 1, 1.0, 0.0), (1, 0.5, 2.0, 0.1), (2, 1, 3.0, 0.4), (3, 1, 4.0, 0.3)]
+    curve = [dict(zip(["steps", "allowed", "cost", "gap"], row, strict=True)) for row in figures]
+    assert kept_point(curve)["gap"] == 0.4
+
+
+@pytest.mark.parametrize("name", ["jofo", "ddpg"])
+def test_any_damage_to_an_agent_is_an_input_error(name, tmp_path):
+    brief(name, steps=0).save(file := tmp_path / "agent")
+    whole, (tensors, about) = file.read_bytes(), read_tensors(file, AGENT_FORMAT)
+    flipped = whole[:-4] + bytes([whole[-4] ^ 1]) + whole[-3:]
+    for contents in (b"", whole[:5], whole[:200], whole[:-1], flipped, whole[8:]):
+        file.write_bytes(contents)
+        with pytest.raises(InputError):
+            load_agent(file)
+    descriptions = [None, [], "text", about | {"curve": [{}]}]
+    for key in about:
+        descriptions.append({other: about[other] for other in about if other != key})
+        descriptions.append(about | {key: [[]]})
+    for description in descriptions:
+        write_tensors(file, AGENT_FORMAT, tensors, description)
+        with pytest.raises(InputError, match="damaged"):
+            load_agent(file)
+    for path in (tmp_path, tmp_path / "missing"):
+        with pytest.raises(InputError):
+            load_agent(path)

@@ -4,7 +4,6 @@ An episode is an instance, and a step is a slot. A place out of range, which the
 is played as the device itself.
 """
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import gymnasium
@@ -66,6 +65,13 @@ class JointEnv(gymnasium.Env[Any, Any]):
         info = {"device_costs": costs, "action_mask": self.action_masks()}
         return seen, -float(costs.sum()), self.stepper.observation is None, False, info
 
+    @property
+    def decision(self) -> Schedule | None:
+        """What was played, once the episode has ended."""
+        if self.stepper is None or self.stepper.observation is not None:
+            return None
+        return self.stepper.schedule
+
     def places_in_range(self) -> Bools:
         """N×(M+1)"""
         return self._reachable[self._slot]
@@ -104,6 +110,11 @@ class DevicesEnv(ParallelEnv):
             for agent in self.possible_agents
         }
 
+    @property
+    def decision(self) -> Schedule | None:
+        """What was played, once the episode has ended."""
+        return self.joint.decision
+
     def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
 
@@ -138,17 +149,6 @@ def make(episodes: Episodes, parallel: bool, num_envs: int | None, reward: str) 
     if num_envs is not None:  # each step is vectorised over the devices already
         return gymnasium.vector.SyncVectorEnv([lambda: JointEnv(episodes, reward)] * num_envs)
     return (DevicesEnv if parallel else JointEnv)(episodes, reward)
-
-
-def play(instance: JointInstance, policy: Callable[[Any], Any], parallel: bool) -> Schedule:
-    env = JointEnv(Episodes(instance))
-    seen, ended = env.reset()[0], False
-    while not ended:
-        # Copies, so that a device's row does not lead to the others'.
-        own = parallel and _joined([policy(row.copy()) for row in seen], len(instance.batch_sizes))
-        seen, _, ended, _, _ = env.step(own if parallel else policy(seen))
-    assert env.stepper is not None
-    return env.stepper.schedule
 
 
 def _joined(actions: list[Any], batches: int) -> Ints:

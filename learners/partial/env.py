@@ -1,6 +1,5 @@
 """The partial family as environments. An episode is one instance and one step."""
 
-from collections.abc import Callable
 from typing import Any
 
 import gymnasium
@@ -29,17 +28,20 @@ class PartialEnv(gymnasium.Env[Any, Any]):
         self.observation_space = spaces.Box(-LARGEST, LARGEST, state(data).shape, np.float32)
         self.action_space = spaces.Box(-1, 1, (3 * data.devices,), np.float32)
         self.instance: PartialInstance | None = None
+        self.decision: Allocation | None = None  # what was played, once the episode has ended
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
         self.instance = self.episodes.draw(self.np_random)
+        self.decision = None
         self._seen = _observe(self.instance)
         return self._seen.copy(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         if self.instance is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
-        cost = penalised_cost(self.instance, _allocate(self.instance, action))
+        self.decision = _allocate(self.instance, action)
+        cost = penalised_cost(self.instance, self.decision)
         return self._seen.copy(), -float(cost), True, False, {}
 
 
@@ -94,18 +96,9 @@ class PartialVectorEnv(VectorEnv[Any, Any, Any]):
 
 def make(episodes: Episodes, parallel: bool, num_envs: int | None, reward: str) -> Any:
     require_known("reward", reward, ["cost"])
-    _refuse(parallel)
-    return PartialEnv(episodes) if num_envs is None else PartialVectorEnv(episodes, num_envs)
-
-
-def play(instance: PartialInstance, policy: Callable[[Any], Any], parallel: bool) -> Allocation:
-    _refuse(parallel)
-    return _allocate(instance, policy(_observe(instance)))
-
-
-def _refuse(parallel: bool) -> None:
     if parallel:
         raise InputError("partial has one agent, which sets all shares; drop parallel")
+    return PartialEnv(episodes) if num_envs is None else PartialVectorEnv(episodes, num_envs)
 
 
 def _observe(data: PartialInstance) -> Floats:
