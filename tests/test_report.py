@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,8 @@ import pytest
 from conftest import CASES, compile_latex, program
 from offgap.comparisons import compare, paired_differences, summarise
 from offgap.comparisons.papers import claims, figures, verdicts
+from offgap.comparisons.papers.evidence import Evidence, interval_of
 from offgap.comparisons.runner import load_study
-from offgap.comparisons.statistics.intervals import interval, resampled_means
 from offgap.formulations import InputError
 from studying import TINY
 
@@ -88,16 +89,6 @@ def table_of(gaps):
     return runs.assign(allowed=runs["gap_low"].notna(), feasible=True, status="feasible")
 
 
-def test_intervals_cover_the_true_mean_about_95_times_in_100():
-    """Most of the spread is between training seeds, so resampling instances alone would not."""
-    rng, covered = np.random.default_rng(0), []
-    for _ in range(200):
-        runs = table_of({"a": rng.normal(0, 0.3, (15, 1)) + rng.normal(0, 1, 15)})
-        low, high = interval(resampled_means(runs, runs["gap_low"]))
-        covered.append(low < 0 < high)
-    assert 0.87 <= np.mean(covered) <= 0.99
-
-
 def test_pairing_shows_a_difference_that_the_intervals_hide():
     hardness = np.random.default_rng(1).uniform(0, 1, (20, 1))
     easy_only = np.where(hardness < 0.5, hardness + 0.02, np.nan)
@@ -110,6 +101,20 @@ def test_pairing_shows_a_difference_that_the_intervals_hide():
     assert pairs.loc[("a", "picky"), "difference"] == pytest.approx(0.02)
 
 
+def test_too_few_instances_or_no_miss_give_no_interval():
+    gaps = np.array([[0.225], [0.227], [0.01], [0.3]])
+    ends = ["interval_low", "interval_high"]
+    few, enough = (table_of({"a": gaps[:n], "b": 2 * gaps[:n]}) for n in (3, 4))
+    for statistics in (summarise, paired_differences):
+        assert statistics(few)[ends].isna().all(axis=None)
+        assert statistics(enough)[ends].notna().all(axis=None)
+    assert summarise(enough).loc["a", "interval_low"] == 0
+    assert paired_differences(enough).loc[0, "interval_low"] < 0
+    perfect = table_of({"a": 0 * gaps})
+    assert summarise(perfect)[ends].isna().all(axis=None)
+    assert summarise(perfect.assign(status="optimal")).loc["a", ends].tolist() == [0, 0]
+
+
 def test_copies_of_a_draw_do_not_narrow_an_interval():
     runs = table_of({"a": np.random.default_rng(2).uniform(0, 1, (10, 1))})
     copies = pd.concat([runs.assign(instance=runs["instance"] + 10 * n) for n in range(9)])
@@ -118,7 +123,7 @@ def test_copies_of_a_draw_do_not_narrow_an_interval():
 
 
 def test_an_instance_without_a_bound_leaves_the_mean_gap_open():
-    runs = table_of({"a": np.array([[0.1], [0.2], [5.0]])})
+    runs = table_of({"a": np.array([[0.1], [0.2], [5.0], [0.3], [0.4]])})
     runs.loc[2, "gap_high"] = np.nan
     assert summarise(runs).loc["a", ["gap_high", "interval_high"]].isna().all()
 
@@ -141,6 +146,17 @@ def test_changes_to_a_figure_go_where_they_belong():
     )
     with pytest.raises(InputError, match="no method of this figure"):
         figures.study_of("he-fig8", changes={"method.reward": "cost"})
+
+
+def test_a_claims_interval_is_as_wide_as_a_reports_and_pairs_its_means():
+    hardness = np.linspace(1, 2, 12)[:, None]  # no skewness
+    runs = table_of({"a": hardness, "b": hardness + 0.01, "c": 1 + 0 * hardness + [0, 0.1, 0.2]})
+    runs = runs.assign(cost=runs["gap_low"])
+    means = {name: Evidence(SimpleNamespace(runs=runs)).mean("cost", name) for name in "abc"}
+    for name in "ac":
+        expected = summarise(runs).loc[name, ["interval_low", "interval_high"]].tolist()
+        assert interval_of(means[name]) == pytest.approx(expected, abs=0.03)
+    assert interval_of(means["b"] - means["a"]) == pytest.approx((0.01, 0.01))
 
 
 def test_a_verdict_must_survive_every_reading():

@@ -1,4 +1,4 @@
-"""Optimality gaps on unseen instances, with 95% bootstrap intervals over instances and seeds."""
+"""Optimality gaps on unseen instances, with 95% intervals over instances and seeds."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,6 +1,7 @@
-"""Statistics of a finished study. Each is an array: the estimate, and then its resamples, so that
-any formula of them carries its own bootstrap interval."""
+"""Statistics of a finished study. Each is an array: the estimate, and then samples of its error,
+so that any formula of them carries its own interval."""
 
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,12 @@ import numpy as np
 import pandas as pd
 
 from ...formulations.quantities import Floats
-from ..statistics.intervals import RESAMPLES, resampled_means
+from ..statistics.intervals import MIN_DRAWS, critical_value, influences, seed_error
 from ..statistics.measures import MEASURES
 
 OPTIMUM = "the optimum"
+SAMPLES = 4000
+NORMAL_CRITICAL_VALUE = 1.96
 
 
 @dataclass(frozen=True)
@@ -33,8 +36,8 @@ class Evidence:
         else:
             runs = runs[runs["method"] == method]
             values = MEASURES[measure].of_methods(runs)
-        samples = np.broadcast_to(resampled_means(runs, values, method), RESAMPLES)
-        return np.r_[values.mean(skipna=False), samples]
+        errors = _draw_errors(runs, values) + _seed_errors(*seed_error(runs, values), method)
+        return values.mean(skipna=False) + np.r_[0, errors]
 
     def of_curves(self, figure: Callable[[pd.DataFrame], float], **where: Any) -> Floats:
         """A figure of the one learner's curve, as a mean over its seeds."""
@@ -52,7 +55,37 @@ class Evidence:
         return _over_seeds(last.groupby("seed")[measure].mean().tolist(), line)
 
 
+def interval_of(statistic: Floats) -> tuple[float, float]:
+    """The middle 95% of a statistic's samples. Both ends are NaN if it has none."""
+    samples = statistic[1:][~np.isnan(statistic[1:])]
+    low, high = np.quantile(samples, [0.025, 0.975]) if samples.size else (np.nan, np.nan)
+    return float(low), float(high)
+
+
+def _draw_errors(runs: pd.DataFrame, values: pd.Series) -> Floats:
+    """As wide as a report's interval for a sample that shows no skewness.
+
+    Tables with the same draws get the same random numbers, which pairs their means.
+    """
+    influence = influences(values, runs["draw"])
+    if len(influence) < MIN_DRAWS:
+        return np.full(SAMPLES, np.nan)
+    normal = np.random.default_rng(0).standard_normal((SAMPLES, len(influence)))
+    return normal @ influence * critical_value(len(influence), 0) / NORMAL_CRITICAL_VALUE
+
+
+def _seed_errors(error: float, seeds: int, name: str) -> Floats:
+    """Student's t, with random numbers of its own for each name."""
+    if seeds < 2:
+        return np.zeros(SAMPLES)
+    return error * np.random.default_rng(zlib.crc32(name.encode())).standard_t(seeds - 1, SAMPLES)
+
+
 def _over_seeds(figures: list[float], name: str) -> Floats:
-    rng = np.random.default_rng(list(name.encode()))
-    samples = rng.choice(figures, (RESAMPLES, len(figures))).mean(axis=1)
-    return np.r_[np.mean(figures), samples if len(figures) > 1 else samples * np.nan]
+    mean, seeds = np.mean(figures), len(figures)
+    if seeds < 2:
+        return np.r_[mean, np.full(SAMPLES, np.nan)]
+    if np.isinf(mean):  # a loss that has diverged
+        return np.full(1 + SAMPLES, mean)
+    error = np.std(figures, ddof=1) / np.sqrt(seeds)
+    return mean + np.r_[0, _seed_errors(error, seeds, name)]

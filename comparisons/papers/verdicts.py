@@ -11,10 +11,9 @@ from ...formulations.errors import require_known
 from ...formulations.files import write_text
 from ..formatting import between, percent
 from ..runner import Runner, load_study
-from ..statistics.intervals import interval
 from ..studies.time_left import Progress
 from .claims import CLAIMS, TABLE_III, Claim, weighted
-from .evidence import OPTIMUM, Evidence
+from .evidence import OPTIMUM, Evidence, interval_of
 from .figures import study_of
 
 Readings = dict[str, dict[str, Any]]
@@ -46,7 +45,7 @@ def readings(figure: str, data: Any = None) -> Readings:
 
 def judge(claim: Claim, statistic: Any) -> bool | None:
     """None if the interval reaches across a limit, or there is none."""
-    low, high = interval(statistic[1:])
+    low, high = interval_of(statistic)
     if np.isnan([statistic[0], low]).any():
         return None
     if low > claim.above and high < claim.below:
@@ -93,7 +92,7 @@ def _judged(
         outcomes = [judge(claim, each) for each in statistics]
         cells = [
             f"{'?' if outcome is None else '✓' if outcome else '✗'} {percent(each[0])} "
-            f"({between(*interval(each[1:]))})"
+            f"({between(*interval_of(each))})"
             for each, outcome in zip(statistics, outcomes, strict=True)
         ]
         limits = (">", claim.above), ("<", claim.below)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ...formulations.errors import require_known
-from ..statistics.intervals import interval, resampled_means
+from ..statistics.intervals import mean_interval
 from ..statistics.measures import MEASURES
 from . import style
 
@@ -35,7 +35,7 @@ def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: An
     for method, group in runs.groupby("method", sort=False):
         at = group.groupby("x")
         means, whole = at["y"].mean(), at["allowed"].all()
-        low, high = np.transpose([interval(resampled_means(each, each["y"])) for _, each in at])
+        low, high = np.transpose([mean_interval(each, each["y"]) for _, each in at])
         axes.vlines(means.index, low, high, looks[method]["color"], linewidth=0.8)
         lines += axes.plot(means, markevery=whole.tolist(), **looks[method])
         axes.plot(means[~whole], **looks[method] | {"linestyle": "", "markerfacecolor": "w"})

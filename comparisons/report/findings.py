@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..formatting import between, counted, number, percent, share
+from ..statistics.intervals import MIN_DRAWS
 from ..studies.running import Comparison
 from .tables import Table
 
@@ -67,8 +68,8 @@ def conditions(done: Comparison) -> Iterator[str]:
     if runs.loc[runs["sees"] != "unknown", "sees"].nunique() > 1:
         yield "The methods do not all see the same. The optimum sees the whole horizon."
     yield from dict.fromkeys(view.note for view in study.instances[0].views.values())
-    if runs["draw"].nunique() < 10:
-        yield "With fewer than 10 independent instances, bootstrap intervals tend to be too narrow."
+    if runs["draw"].nunique() < MIN_DRAWS:
+        yield f"There are no intervals, which need at least {MIN_DRAWS} independent instances."
 
 
 def failures(done: Comparison) -> Table:

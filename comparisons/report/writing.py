@@ -21,13 +21,14 @@ MOST_PAIRED = 12
 _RANKING = (
     "A gap is cost / optimum − 1, as a mean over the allowed runs: those that break no hard "
     "constraint. Methods are ranked by their share of allowed runs, and then by gap. A feasible "
-    "run has no violation at all. Intervals are from a bootstrap over instances and seeds."
+    "run has no violation at all. Intervals are over instances and seeds, and allow for rare large "
+    "gaps. A method without a proof that met the best cost on every instance has none."
 )
 _PAIRS = (
     "By how many points the row's gap is below the column's, on the instances where both were "
     "always allowed, with a 95% interval. Bold on blue: the row is better. Italic on orange: it "
     "is worse. Plain: these runs do not tell. Each interval is for its own pair, so among many "
-    "equal methods about one pair in twenty would be marked."
+    "equal methods up to one pair in twenty would be marked."
 )
 
 

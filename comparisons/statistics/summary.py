@@ -4,7 +4,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from .intervals import interval, resampled_means
+from .intervals import NO_INTERVAL, interval, mean_interval, seed_margin
 
 COUNTS = ["late", "overrun", "window_short", "slot_short"]
 TIE = 1e-9
@@ -14,8 +14,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     """Means over the runs. Ranked by the share of allowed decisions, and then by the gap.
 
     Cost and gaps are over the allowed runs alone. The gap is split at the best cost found:
-    `gap_low` = `gap_energy` + `gap_penalty`. The interval is a 95% bootstrap over instances
-    and seeds, from the low end for `gap_low` to the high end for `gap_high`.
+    `gap_low` = `gap_energy` + `gap_penalty`. The 95% interval is over instances and seeds, and
+    goes from the low end for `gap_low` to the high end for `gap_high`.
     """
     good = runs["allowed"]
     runs = runs.assign(cost=runs["cost"].where(good), failed=runs["status"] == "failed")
@@ -47,27 +47,34 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _gap_interval(runs: pd.DataFrame) -> tuple[float, float]:
-    low, high = (interval(resampled_means(runs, runs[end])) for end in ("gap_low", "gap_high"))
-    return low[0], high[1]
+    # Without a single miss, nothing shows how large a rare one would be.
+    is_proven = runs["status"].eq("optimal").all()
+    if runs["gap_low"].max() <= TIE and not is_proven:
+        return NO_INTERVAL
+    low, _ = mean_interval(runs, runs["gap_low"].clip(lower=0))
+    _, high = mean_interval(runs, runs["gap_high"].clip(lower=0))
+    return low, high
 
 
 def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     """For each pair, how far the gap of `other` is above that of the better ranked `method`.
 
     Only instances on which every run of both was allowed count. `wins`, `ties` and `losses`
-    count those instances, for `method`. The interval is a 95% bootstrap for that pair alone.
+    count those instances, for `method`. The 95% interval is for that pair alone.
     """
     groups = dict(tuple(runs[["method", "instance", "draw", "seed", "gap_low"]].groupby("method")))
     gaps = {
         name: group.groupby("instance")["gap_low"].mean(skipna=False).dropna()
         for name, group in groups.items()
     }
+    draws = runs.groupby("instance")["draw"].first()
     rows = []
     for pair in combinations(summarise(runs).index, 2):
         lead = (gaps[pair[1]] - gaps[pair[0]]).dropna()
         shared = [groups[name][groups[name]["instance"].isin(lead.index)] for name in pair]
-        first, second = map(resampled_means, shared, (each["gap_low"] for each in shared), pair)
+        margins = [seed_margin(each, each["gap_low"]) for each in shared]
+        ends = interval(lead, draws.loc[lead.index], margins)
         counts = (lead > TIE).sum(), (lead.abs() <= TIE).sum(), (lead < -TIE).sum()
-        rows.append([*pair, len(lead), lead.mean(), *interval(second - first), *counts])
+        rows.append([*pair, len(lead), lead.mean(), *ends, *counts])
     columns = "method other instances difference interval_low interval_high wins ties losses"
     return pd.DataFrame(rows, columns=columns.split())
