@@ -7,6 +7,7 @@ from typing import Any
 import pyomo.environ as pyo
 
 from .base import Decision, Instance
+from .errors import InputError
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,17 @@ class Origin:
 
     def __deepcopy__(self, memo: object) -> "Origin":
         return self
+
+
+def active_objective(model: Any) -> Any:
+    """The model's one active objective."""
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1:
+        raise InputError(
+            f"the model has {len(objectives)} active objectives and needs one; "
+            "call model.cost.deactivate() when you add your own"
+        )
+    return objectives[0]
 
 
 def relax(model: Any) -> None:

@@ -12,6 +12,7 @@ from ..formulations.families import FAMILIES, build_model, evaluate
 from ..formulations.modelling import Origin
 from .backends import Ending, run_solver
 from .budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
+from .deadline import OutOfTime, stopping_at_deadline
 from .method import Answer
 from .result import Status, finite, html_of, relative_gap
 from .settings import PyomoSettings
@@ -79,8 +80,12 @@ def solve_model(
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: PyomoSettings) -> Answer:
-    model = build_model(instance, settings.form)
-    end = run_solver(model, budget, settings.solver)
+    try:
+        with stopping_at_deadline(budget):
+            model = build_model(instance, settings.form)
+    except OutOfTime:
+        return Answer()
+    end = run_solver(model, budget, settings.solver, settings.options)
     details = _details(model, end)
     if end.infeasible:
         explain = resolve_name(f"{__package__}.{instance.family}.infeasibility:explain")

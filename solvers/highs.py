@@ -1,17 +1,22 @@
 """The one place that talks to HiGHS: a linear program as arrays in, a point and a bound out."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 import highspy
 import numpy as np
 
+from ..formulations.errors import InputError
 from ..formulations.quantities import Bools, Floats, Ints
 from .budget import Budget
 
 Model = highspy.HighsModelStatus
+ENDS_WITH_BOUND = (Model.kOptimal, Model.kTimeLimit, Model.kInterrupt, Model.kSolutionLimit)
+
+_pool_threads = 0  # the size of this process's pool, where 0 lets HiGHS choose
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,7 @@ class Solution:
     objective: float
     bound: float
     nodes: int = 0
+    status: Any = Model.kOptimal
 
 
 def load(program: LinearProgram, scale: float, **options: Any) -> Any:
@@ -73,14 +79,21 @@ def solve_program(
     *,
     start: Floats | None = None,
     watch: Callable[[float, float], bool | None] | None = None,
+    scale: float | None = None,
     **options: Any,
 ) -> Solution:
-    """`watch` gets the objective and the bound as they move, and may return True to stop."""
-    # HiGHS's tolerances are absolute, so bring the typical coefficient near 1.
-    sizes = np.abs(program.cost[program.cost != 0])
-    scale = float(np.quantile(sizes, 0.25)) if sizes.size else 1.0
+    """`watch` gets the objective and the bound as they move, and may return True to stop.
+
+    HiGHS's tolerances are absolute, so it sees the objective divided by `scale`. The default
+    brings the typical coefficient near 1.
+    """
+    if scale is None:
+        sizes = np.abs(program.cost[program.cost != 0])
+        scale = float(np.quantile(sizes, 0.25)) if sizes.size else 1.0
     defaults = {"mip_rel_gap": gap, "mip_abs_gap": 0.0, "mip_feasibility_tolerance": 1e-8}
-    solver = load(program, scale, time_limit=budget.remaining, **defaults | options)
+    solver = load(program, scale, **defaults | options)
+    seconds = min(budget.remaining, float(options.get("time_limit", math.inf)))
+    solver.setOptionValue("time_limit", seconds)
     if start is not None:
         solver.setSolution(len(start), np.arange(len(start), dtype=np.int32), start)
 
@@ -100,16 +113,18 @@ def solve_program(
     nodes = max(int(info.mip_node_count), 0)
     boxed = np.isfinite(np.where(program.cost < 0, program.upper, program.lower)[program.cost != 0])
     if status == Model.kInfeasible or (status == Model.kUnboundedOrInfeasible and boxed.all()):
-        return Solution(None, math.inf, math.inf, nodes)
-    if status == Model.kModelEmpty:
+        return Solution(None, math.inf, math.inf, nodes, Model.kInfeasible)
+    if status == Model.kModelEmpty:  # it has no columns, and HiGHS does not look at its rows
+        if (program.row_lower > 0).any() or (program.row_upper < 0).any():
+            return Solution(None, math.inf, math.inf, nodes, Model.kInfeasible)
         return Solution(np.zeros(0), program.offset, program.offset)
     found = info.primal_solution_status == highspy.kSolutionStatusFeasible
     objective = info.objective_function_value * scale if found else math.inf
     bound = objective if status == Model.kOptimal else -math.inf
-    if is_mip and status in (Model.kOptimal, Model.kTimeLimit, Model.kInterrupt):
+    if is_mip and status in ENDS_WITH_BOUND:
         bound = min(info.mip_dual_bound * scale, objective) if info.mip_node_count >= 0 else bound
     point = np.array(solver.getSolution().col_value) if found else None
-    return Solution(point, objective, bound, nodes)
+    return Solution(point, objective, bound, nodes, status)
 
 
 class GrowingProgram:
@@ -160,10 +175,41 @@ class GrowingProgram:
         return None
 
 
+def check_options(options: Mapping[str, Any]) -> None:
+    """Raise InputError for a user's option that HiGHS does not have, or a value that it refuses."""
+    solver = highspy.Highs()
+    solver.silent()
+    for name, value in options.items():
+        is_plain = isinstance(value, bool | int | float | str)
+        if not is_plain or solver.setOptionValue(name, value) != highspy.HighsStatus.kOk:
+            raise InputError(f"HiGHS refuses the option {name} = {value!r:.40}; see its manual")
+
+
 def use_one_thread() -> None:
+    """Make every later run in this process use one thread."""
+    _resize_pool(1)
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    """Runs inside the block use this many threads. None changes nothing."""
+    if count is None:
+        yield
+        return
+    before = _pool_threads
+    _resize_pool(count)
+    try:
+        yield
+    finally:
+        _resize_pool(before)
+
+
+def _resize_pool(threads: int) -> None:
     """HiGHS keeps one pool of threads for the process, of the size that its first run asks for."""
+    global _pool_threads
+    _pool_threads = threads
     highspy.Highs.resetGlobalScheduler(True)
-    _set_options(solver := highspy.Highs(), threads=1)
+    _set_options(solver := highspy.Highs(), threads=threads)
     solver.run()
 
 

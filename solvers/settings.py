@@ -10,6 +10,9 @@ from .method import Settings
 class PyomoSettings(Settings):
     form: Literal["tight", "bigm", "minlp"] | None = Field(None, description="the model of (19)")
     solver: str | None = Field(None, description="highs if the model is linear, else scip")
+    options: dict[str, bool | int | float | str] | None = Field(
+        None, description="the solver's own options, such as {threads=1}"
+    )
 
 
 class GaSettings(Settings):

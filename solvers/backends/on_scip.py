@@ -1,0 +1,113 @@
+"""The SCIP back end, for nonlinear models."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pyscipopt
+
+from ...formulations.errors import InputError, require_known
+from ..deadline import stopping_at_deadline
+from .checking import objective_at
+from .interface import Outcome, Request, State
+from .program import Program, Translation
+
+STATES = {
+    "optimal": State.SOLVED,
+    "gaplimit": State.SOLVED,
+    "infeasible": State.INFEASIBLE,
+    "unbounded": State.UNBOUNDED,
+    "inforunbd": State.UNBOUNDED,
+    "timelimit": State.TIME_LIMIT,
+    "userinterrupt": State.INTERRUPTED,  # SCIP swallows Ctrl-C
+    "nodelimit": State.OTHER_LIMIT,
+    "totalnodelimit": State.OTHER_LIMIT,
+    "stallnodelimit": State.OTHER_LIMIT,
+    "memlimit": State.OTHER_LIMIT,
+    "sollimit": State.OTHER_LIMIT,
+    "bestsollimit": State.OTHER_LIMIT,
+    "restartlimit": State.OTHER_LIMIT,
+}
+
+
+def solve(program: Program, request: Request) -> Outcome:
+    """Run SCIP on any program."""
+    solver = pyscipopt.Model()
+    solver.hideOutput("display/verblevel" not in request.options)
+    with stopping_at_deadline(request.budget):
+        columns = _add_columns(solver, program)
+        translation = Translation(program, columns, pyscipopt)
+        _add_rows(solver, program, translation, columns)
+        epigraph = _add_objective(solver, program, translation)
+    if request.start is not None:
+        start = solver.createSol()
+        for column, value in zip(columns, request.start.tolist(), strict=True):
+            solver.setSolVal(start, column, value)
+        if epigraph is not None:
+            linear_part = program.linear.cost @ request.start + program.linear.offset
+            solver.setSolVal(start, epigraph, objective_at(program, request.start) - linear_part)
+        solver.addSol(start)
+    seconds = min(request.budget.remaining, solver.infinity())
+    defaults = {"limits/time": seconds, "limits/gap": request.gap, "numerics/feastol": 1e-7}
+    _set_options(solver, defaults | dict(request.options))
+    try:
+        solver.optimize()
+        state = STATES.get(solver.getStatus(), State.FAILED)
+    except Exception:  # PySCIPOpt has no narrower class for an error in SCIP's LP solver
+        state = State.FAILED
+    point = None
+    if solver.getNSols():
+        best = solver.getBestSol()
+        point = np.array([solver.getSolVal(best, column) for column in columns])
+        if solver.isHugeValue(-solver.getSolObjVal(best)) and solver.isInfinity(
+            -1e3 * solver.getDualbound()
+        ):
+            state = State.UNBOUNDED  # it follows a curve down to its own infinity
+    bound = solver.getDualbound()
+    bound = -math.inf if solver.isInfinity(abs(bound)) else bound
+    return Outcome(state, point, bound, solver.getNTotalNodes())
+
+
+def _add_columns(solver: Any, program: Program) -> list[Any]:
+    linear = program.linear
+    return [
+        solver.addVar(lb=_finite(lower), ub=_finite(upper), vtype="I" if is_integer else "C")
+        for lower, upper, is_integer in zip(linear.lower, linear.upper, linear.integer, strict=True)
+    ]
+
+
+def _add_rows(solver: Any, program: Program, translation: Translation, columns: list[Any]) -> None:
+    for lower, terms, upper in translation.rows():
+        solver.addCons(pyscipopt.ExprCons(_total(terms), _finite(lower), _finite(upper)))
+    for level, members, weights in program.ordered_sets:
+        add = solver.addConsSOS1 if level == 1 else solver.addConsSOS2
+        add([columns[member] for member in members], weights)
+
+
+def _add_objective(solver: Any, program: Program, translation: Translation) -> Any:
+    """SCIP's objective is linear, so a variable stands for the nonlinear part. It is returned."""
+    terms, epigraph = [term.over() for term in translation.objective()], None
+    if program.nonlinear_objective:
+        epigraph = solver.addVar(lb=None)
+        solver.addCons(terms.pop() - epigraph <= 0)
+        terms.append(epigraph)
+    solver.setObjective(pyscipopt.quicksum(terms) + program.linear.offset)
+    return epigraph
+
+
+def _total(terms: list[Any]) -> Any:
+    return pyscipopt.quicksum(terms[:-1]) + terms[-1]  # only the last term can be nonlinear
+
+
+def _set_options(solver: Any, options: dict[str, Any]) -> None:
+    known = solver.getParams()
+    for name, value in options.items():
+        require_known("SCIP option", name, known)
+        try:
+            solver.setParam(name, value)
+        except (TypeError, ValueError):
+            raise InputError(f"SCIP refuses {value!r:.40} for its option {name}") from None
+
+
+def _finite(limit: float) -> float | None:
+    return float(limit) if math.isfinite(limit) else None
