@@ -25,11 +25,20 @@ class Solver:
 
 
 SOLVERS = [
-    Solver("highs", on_highs.solve, True, ("objective_bound", "objective_target", "solve_relaxation")),
+    Solver(
+        "highs", on_highs.solve, True, ("objective_bound", "objective_target", "solve_relaxation")
+    ),
     Solver("scip", on_scip.solve, False, ("limits/primal", "limits/dual")),
-    Solver("gurobi", on_gurobi.solve, False, ("cutoff", "bestobjstop", "bestbdstop", "optimalitytarget")),
+    Solver(
+        "gurobi",
+        on_gurobi.solve,
+        False,
+        ("cutoff", "bestobjstop", "bestbdstop", "optimalitytarget"),
+    ),
     Solver("glpk", on_glpk.solve, True, ("max", "nomip")),
-    Solver("cbc", on_cbc.solve, True, ("cutoff", "increment", "inc", "direction", "maximize", "max")),
+    Solver(
+        "cbc", on_cbc.solve, True, ("cutoff", "increment", "inc", "direction", "maximize", "max")
+    ),
 ]
 
 

@@ -43,7 +43,9 @@ def solve(program: Program, request: Request) -> Outcome:
         log = run_command("cbc", arguments, folder, budget)
         if log is None:
             return Outcome(State.TIME_LIMIT)
-        if refusal := re.search(r"^.*(No match for|Short match|valid range|is illegal).*", log, re.M):
+        if refusal := re.search(
+            r"^.*(No match for|Short match|valid range|is illegal).*", log, re.M
+        ):
             raise InputError(f"cbc refuses its options: {refusal[0]}")
         if not (folder / "point.bin").exists():
             return Outcome(State.FAILED)

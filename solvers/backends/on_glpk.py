@@ -29,7 +29,9 @@ def solve(program: Program, request: Request) -> Outcome:
     arguments = ["--freemps", "model.mps", "--write", "point.txt"]
     for name, value in {"tmlim": seconds, "mipgap": request.gap, **request.options}.items():
         if value is not False:
-            arguments += [f"--{name}"] if value in (None, "") or value is True else [f"--{name}", str(value)]
+            arguments += (
+                [f"--{name}"] if value in (None, "") or value is True else [f"--{name}", str(value)]
+            )
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_mps(program.linear, folder / "model.mps")

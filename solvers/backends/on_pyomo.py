@@ -87,7 +87,9 @@ def _as_model(program: Program, start: Floats | None) -> Any:
     return model
 
 
-def _run_current(solver: Any, model: Any, request: Request, is_linear: bool) -> tuple[Outcome, bool]:
+def _run_current(
+    solver: Any, model: Any, request: Request, is_linear: bool
+) -> tuple[Outcome, bool]:
     is_global = "rel_gap" in solver.config  # a local solver, such as Ipopt, has no gap
     results = solver.solve(
         model,
