@@ -266,7 +266,9 @@ def methods(as_json: o.AsJson = False) -> None:
 
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+        # A file or a pipe gets UTF-8, because Windows' own code page has no Greek letters.
+        encoding = stream.encoding if stream.isatty() else "utf-8"
+        stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
     try:
         app()
     except ValueError as error:

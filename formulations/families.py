@@ -6,16 +6,15 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from .base import INSTANCE_FORMAT, Decision, Instance, Score, build_from
+from .base import INSTANCE_FORMAT, Decision, Instance, Score
 from .errors import InputError, blaming, require_known
 from .files import PathLike, folded_keys, read_document
 from .generator import Generator
+from .instance_files import read_instance
 from .joint import evaluator as joint
 from .joint.generator import JointGenerator
 from .partial import evaluator as partial
 from .partial.generator import PartialGenerator
-from .radio.positions import on_one_plane
-from .tables import TABLES, read_tables
 
 
 @dataclass(frozen=True)
@@ -54,14 +53,7 @@ def from_dict(document: dict[str, Any], folder: PathLike = ".") -> Any:
     if "family" not in values:
         raise InputError(f"missing key: add family, one of {', '.join(FAMILIES)}")
     family = family_named(str(values.pop("family")).strip().lower())
-    kind = family.generator.instance_type
-    tables = read_tables(kind, {k: Path(folder, str(values[k])) for k in TABLES if k in values})
-    instance = build_from(kind, tables.merged_into(values))
-    if tables.sites and tables.users:
-        points = on_one_plane(tables.sites, tables.users)
-        positions = dict(zip(("cell_xy_m", "device_xy_m"), points, strict=True))
-        return instance.replace(meta=instance.meta | positions)
-    return instance
+    return read_instance(family.generator.instance_type, values, folder)
 
 
 def load(path: PathLike) -> Any:

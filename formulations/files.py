@@ -1,11 +1,15 @@
 """JSON and TOML documents in, whole files out."""
 
+import bz2
+import gzip
 import hashlib
 import json
+import lzma
 import os
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,6 +18,14 @@ from .errors import InputError, blaming
 
 PathLike = str | os.PathLike[str]
 MAX_FILE_BYTES = 512 * 2**20
+_COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_NOT_READ = {
+    "a MATLAB file": (".mat",),
+    "a spreadsheet": (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers"),
+    "a NumPy file": (".npy", ".npz"),
+    "a binary data file": (".parquet", ".feather", ".h5", ".hdf5", ".pkl", ".pickle", ".shp"),
+    "an archive": (".zip", ".tar", ".tgz", ".7z", ".rar"),
+}
 
 
 def checked_path(path: PathLike) -> Path:
@@ -24,6 +36,31 @@ def checked_path(path: PathLike) -> Path:
     return file
 
 
+def read_bytes(path: PathLike, wanted: str) -> bytes:
+    """The contents of a text file, which may be compressed. `wanted` names its format."""
+    file = checked_path(path)
+    for kind, suffixes in _NOT_READ.items():
+        if _format_suffix(file) in suffixes:
+            fix = "unpack it" if kind == "an archive" else f"save its data as {wanted}"
+            raise InputError(f"this is {kind}, which offgap does not read; {fix}")
+    if file.suffix.lower() not in _COMPRESSED:
+        return file.read_bytes()
+    try:
+        with _COMPRESSED[file.suffix.lower()](file, "rb") as stream:
+            contents: bytes = stream.read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+        raise InputError(f"it cannot be unpacked: {error}") from None
+    if len(contents) > MAX_FILE_BYTES:
+        raise InputError(f"unpacked, it is above the limit of {MAX_FILE_BYTES // 2**20} MiB")
+    return contents
+
+
+def _format_suffix(file: Path) -> str:
+    """.csv for both a.csv and a.csv.gz."""
+    is_compressed = file.suffix.lower() in _COMPRESSED
+    return Path(file.stem if is_compressed else file.name).suffix.lower()
+
+
 def digest(path: PathLike) -> str:
     """A hash of a file's contents."""
     with blaming(path), Path(path).open("rb") as file:
@@ -32,13 +69,13 @@ def digest(path: PathLike) -> str:
 
 def read_document(path: PathLike) -> dict[str, Any]:
     """Read a TOML file if its name ends in .toml, and JSON otherwise."""
-    file = checked_path(path)
-    language = "TOML" if file.suffix.lower() == ".toml" else "JSON"
+    contents = read_bytes(path, "JSON or TOML")
+    language = "TOML" if _format_suffix(Path(path)) == ".toml" else "JSON"
     try:
         if language == "TOML":
-            document = tomllib.loads(file.read_text(encoding="utf-8-sig"))
+            document = tomllib.loads(contents.decode("utf-8-sig"))
         else:
-            document = json.loads(file.read_bytes(), object_pairs_hook=_without_repeats)
+            document = json.loads(contents, object_pairs_hook=_without_repeats)
     except InputError:
         raise
     except UnicodeDecodeError:
@@ -96,10 +133,23 @@ def check_writable(path: PathLike) -> None:
         raise InputError("its folder cannot be written to")
 
 
+def check_json_name(path: PathLike) -> None:
+    """Refuse the name of an output file that promises another format than JSON."""
+    suffix = Path(path).suffix
+    if suffix.lower() not in ("", ".json"):
+        raise InputError(f"{path}: offgap writes JSON, not {suffix}; end the name in .json")
+
+
 def write_document(path: PathLike, document: dict[str, Any]) -> None:
-    if Path(path).suffix.lower() == ".toml":
-        raise InputError(f"{path}: offgap writes JSON; end the name in .json")
-    write_text(path, to_json(document))
+    """Write JSON, unless the file would be too large to be read again."""
+    check_json_name(path)
+    text = to_json(document)  # in ASCII, so a character is a byte
+    if len(text) > MAX_FILE_BYTES:
+        raise InputError(
+            f"{path}: it would take {len(text) / 2**20:,.0f} MiB, and offgap reads files of up to "
+            f"{MAX_FILE_BYTES // 2**20} MiB; make the instance smaller"
+        )
+    write_text(path, text)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -10,7 +10,16 @@ import numpy as np
 
 from .base import Instance, build_from, plain
 from .errors import InputError, require_known
-from .quantities import AXES, COUNT_NAMES, MAX_SIZE, Floats, Quantity, read_array, read_numbers
+from .quantities import (
+    AXES,
+    COUNT_NAMES,
+    MAX_SIZE,
+    Floats,
+    Quantity,
+    check_units,
+    read_array,
+    read_numbers,
+)
 from .tables import TABLES, read_tables
 
 Streams = Callable[[str], np.random.Generator]
@@ -42,16 +51,19 @@ class Distribution:
     values: Floats
 
     @classmethod
-    def read(cls, name: str, table: Mapping[str, Any]) -> "Distribution":
+    def read(cls, name: str, table: Mapping[str, Any], quantity: Quantity) -> "Distribution":
+        """The distribution of the setting `name`, whose values must lie in this range."""
         if len(table) != 1:
             raise InputError(f"{name} needs exactly one of 'choice' and 'uniform'")
         ((kind, listed),) = table.items()
         require_known(f"distribution for {name}", kind, ["choice", "uniform"])
-        values = read_numbers(name, listed)
+        values = np.atleast_1d(read_numbers(name, listed, quantity.unit))
         if values.ndim != 1 or not values.size or not np.isfinite(values).all():
             raise InputError(f"{name}: '{kind}' needs a list of numbers")
         if kind == "uniform" and (values.size != 2 or values[0] > values[1]):
             raise InputError(f"{name}: 'uniform' needs [low, high]")
+        read_array(name, values, quantity, "K", {"K": values.size})
+        check_units({name: listed}, {name: quantity})
         return cls(kind, values)
 
     def draw(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Floats:
@@ -63,9 +75,9 @@ class Distribution:
 class Generator:
     """Draws instances of one family from a preset and the user's changes to it.
 
-    A setting is an instance key, one of `options`, or one of `file_settings`. `stated` has them
-    as they were passed, and `given` with the tables read. Instances drawn for different purposes
-    are independent, which keeps a learner's training instances apart from all others.
+    A setting is an instance key, one of `options` or `file_settings`, or `columns`. `stated` has
+    them as they were passed, and `given` with the tables read. Instances drawn for different
+    purposes are independent, which keeps a learner's training instances apart from others.
 
     A subclass names its `instance_type`, its `presets` (the first is the default), and its
     `options` with their defaults and ranges. It overrides `draw_values` to derive keys.
@@ -84,14 +96,21 @@ class Generator:
         self.ranges |= {name: spec["quantity"] for name, spec in self.keys.items() if spec}
         self.stated = self._read_settings(settings)
         self.tables = read_tables(self.instance_type, self.stated)
+        check_units(self.stated, self.ranges)
+        if self.tables.unit_doubts:
+            raise InputError(self.tables.unit_doubts[0])
         self.given = self.tables.merged_into(self.stated, with_counts=True)
         defaults = {name: default for name, (default, _) in self.options.items()}
         self.settings = defaults | self.presets[self.preset] | self.given
         for name, value in self.settings.items():
             is_count = name in COUNT_NAMES.values()
             if isinstance(value, Mapping) and name in self.ranges and not is_count:
-                self.settings[name] = drawn = Distribution.read(name, value)
-                read_array(name, drawn.values, self.ranges[name], "K", {"K": drawn.values.size})
+                self.settings[name] = Distribution.read(name, value, self.ranges[name])
+        self.read_files()
+        self.tables.columns.require_all_found()
+
+    def read_files(self) -> None:
+        """A subclass reads its own `file_settings` here, other than the tables."""
 
     def _read_settings(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         """The settings in the types of JSON. A count or a file that is None is left out."""
@@ -106,7 +125,7 @@ class Generator:
 
     @property
     def setting_names(self) -> list[str]:
-        return [*self.keys, *self.options, *self.file_settings]
+        return [*self.keys, *self.options, *self.file_settings, "columns"]
 
     def draw(self, seed: int = 0, purpose: str = "test") -> Instance:
         """The instance of this seed and purpose. Its `meta` says how it was made."""
@@ -148,7 +167,7 @@ class Generator:
         """The largest value that a setting holds or can draw."""
         setting = self.settings[name]
         values = setting.values if isinstance(setting, Distribution) else setting
-        return float(read_numbers(name, values).max(initial=0))
+        return float(read_numbers(name, values, self.ranges[name].unit).max(initial=0))
 
     def count(self, name: str) -> int:
         """An option that is a size, such as `devices`. It is the same in every draw."""

@@ -142,3 +142,16 @@ def test_bad_input_gives_one_message_and_changes_nothing(offgap, tmp_path, argum
     done = offgap(*arguments, code=2)
     assert message in done.stderr and done.stderr.count("\n") == 1 and not done.stdout
     assert [path.read_text() for path in tmp_path.iterdir()] == [text]
+
+
+def test_explain_keeps_its_greek_under_a_windows_code_page(offgap, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "ϑ" in offgap("explain", CASES / "partial-p2-3.json").stdout
+
+
+def test_columns_and_units_can_be_set(offgap, tmp_path):
+    (tmp_path / "d.csv").write_text("device,CPU\na,1 GHz\nb,2 GHz\n")
+    settings = ["device_table=d.csv", 'columns={device_hz="CPU"}', "power_w=20 dBm"]
+    offgap("generate", "partial", *(f"--set={each}" for each in settings), "-o", "a.json")
+    instance = json.loads((tmp_path / "a.json").read_text())
+    assert (instance["device_hz"], instance["power_w"]) == ([1e9, 2e9], 0.1)

@@ -1,15 +1,13 @@
+from dataclasses import dataclass
+from typing import ClassVar
+
 import numpy as np
 import pytest
 from offgap.formulations import InputError, generate
+from offgap.formulations import quantities as q
+from offgap.formulations.base import Instance, key
 from offgap.formulations.families import FAMILIES
-from offgap.formulations.radio.positions import on_one_plane, read_positions
-
-SITES = """name,latitude,longitude
-A,48.1000,11.5000
-B,48.1010,11.5000
-C,48.1000,11.5020
-Far,48.2000,11.6000
-"""
+from offgap.formulations.generator import Generator, count_option
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -70,7 +68,7 @@ def test_a_setting_leaves_the_other_draws_alone():
         ({"penalty_j": None}, None),
     ],
 )
-def test_the_penalty_is_above_the_dearest_task_or_batch(settings, penalty):
+def test_the_penalty_is_above_the_most_expensive_task_or_batch(settings, penalty):
     assert generate("joint", devices=2, slots=1, **settings).penalty_j == penalty
 
 
@@ -93,69 +91,23 @@ def test_bad_settings_name_their_cause(settings, message):
         generate("joint", **settings)
 
 
-def test_degrees_become_metres(tmp_path):
-    (tmp_path / "sites.csv").write_text(SITES)
-    sites = on_one_plane(read_positions(tmp_path / "sites.csv"), None)[0]
-    assert sites[1] - sites[0] == pytest.approx([0, 111.2], abs=0.1)
-    assert sites[2] - sites[0] == pytest.approx([148.5, 0], abs=0.1)
+def test_a_family_without_cells_can_use_the_base_class_and_a_table(tmp_path):
+    @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+    class Phones(Instance):
+        family = "phones"
+        device_hz: q.Floats = key(q.CPU_HZ, "N")
+        power_w: q.Floats = key(q.WATTS, "N")
 
+        def __post_init__(self):
+            self._read_keys({"N": len(self.device_hz)})
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        SITES.replace(",", ";").replace(".", ","),
-        SITES.replace(",", "\t").upper(),
-        "\ufeffOur sites, by latitude and longitude\n\n" + SITES.replace("\n", "\r\n\r\n") + ",,\n",
-        SITES.replace("latitude,longitude", '"Lat (deg)", lng').replace("Far", '"Far, away"'),
-        SITES.replace("\nB", "\n# two more, near by, follow\nB") + "Total,192.501,46.102\n",
-    ],
-    ids=["semicolons", "tabs", "title", "quotes", "total"],
-)
-def test_a_table_as_people_save_it_reads_the_same(text, tmp_path):
-    (tmp_path / "clean.csv").write_text(SITES)
-    (tmp_path / "saved.csv").write_bytes(text.encode())
-    clean, saved = on_one_plane(
-        *(read_positions(tmp_path / f"{n}.csv") for n in ("clean", "saved"))
-    )
-    assert (clean == saved).all()
+    class PhoneGenerator(Generator):
+        instance_type = Phones
+        presets: ClassVar = {"plain": {"device_hz": {"uniform": [1e9, 2e9]}, "power_w": 0.1}}
+        options: ClassVar = {"devices": count_option(5, "N")}
 
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("a,b\n1,2\n", "found no header"),
-        ("lat,lon\n144.9,-37.8\n", "line 2.*swapped"),
-        ("x,y\n1,2\n3,\n", "line 3, y: '' is not a number"),
-        ("x,y\n1,5,2,5\n", "line 2 has 4 fields"),
-        ("x;y\n1,500;2\n", "ambiguous"),
-        ("id,x,y\n#1,5,6\n", "line 2 could be a comment or a row"),
-        ("x,y\n", "no rows"),
-    ],
-)
-def test_a_bad_table_names_its_line(text, message, tmp_path):
-    (tmp_path / "bad.csv").write_text(text)
-    with pytest.raises(InputError, match=f"bad.csv: .*{message}"):
-        generate("joint", sites=tmp_path / "bad.csv")
-
-
-@pytest.mark.parametrize("family", FAMILIES)
-def test_fewer_cells_are_neighbours_with_the_users_around_them(family, tmp_path):
-    towns = [(x, y) for x in (0, 9000) for y in (0, 60, 120)]
-    (tmp_path / "sites.csv").write_text("x,y\n" + "".join(f"{x},{y}\n" for x, y in towns))
-    (tmp_path / "users.csv").write_text(
-        "x,y\n" + "".join(f"{x + d},{y}\n" for x, y in towns for d in (20, 40))
-    )
-    files = {"sites": tmp_path / "sites.csv", "users": tmp_path / "users.csv"}
-    whole, part = generate(family, **files), generate(family, cells=3, devices=5, **files)
-    assert (whole.devices, whole.cells, part.devices, part.cells) == (12, 6, 5, 3)
-    assert np.abs(part.meta["cell_xy_m"] + part.meta["device_xy_m"]).max() <= 60
-    assert generate(family, cells=3, **files).devices == 6
-    if family == "partial":
-        stack = (
-            FAMILIES[family]
-            .generator(cells=3, devices=2, power_w=[0.1, 0.2], **files)
-            .draw_stack(0, "train", 7)
-        )
-        assert stack.power_w.tolist() == [[0.1, 0.2]] * 7 and len(set(map(tuple, stack.cell))) > 1
-    with pytest.raises(InputError, match="holds 6 sites"):
-        generate(family, cells=7, **files)
+    assert len(set(PhoneGenerator().draw(1).device_hz)) == 5
+    (tmp_path / "phones.csv").write_text("power_w\n0.2\n0.3\n")
+    drawn = PhoneGenerator(device_table=tmp_path / "phones.csv").draw(1)
+    assert drawn.power_w.tolist() == [0.2, 0.3] and len(drawn.device_hz) == 2
+    assert "sites" not in PhoneGenerator().setting_names

@@ -121,7 +121,10 @@ def latex_table(table: Table, caption: str) -> str:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front."""
+    """Text that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    The file starts with a byte-order mark, without which Excel does not read it as UTF-8.
+    """
 
     def guarded(column: pd.Series) -> pd.Series:
         if pd.api.types.is_numeric_dtype(column):
@@ -129,5 +132,5 @@ def write_csv(table: pd.DataFrame, path: Path) -> Path:
         return column.replace(_FORMULA, "'", regex=True)
 
     with replacing(path) as scratch:
-        table.apply(guarded).to_csv(scratch, index=False, lineterminator="\n")
+        table.apply(guarded).to_csv(scratch, index=False, lineterminator="\n", encoding="utf-8-sig")
     return path

@@ -1,15 +1,18 @@
 """Random joint instances, with path loss after 3GPP TR 36.814."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ..errors import InputError
 from ..generator import Generator, Streams, count_option
 from ..quantities import POSITIVE, Floats, Quantity
 from ..radio import geometry
 from ..radio.layout import METRES, POSITION_FILES, Layout, positions_for_meta
 from ..tables import TABLES
-from .instance import JointInstance, check_shape
+from .instance import JointInstance
+from .shapes import check_shape
 
 DECIBELS = Quantity(0, 300, "in dB")
 
@@ -42,7 +45,7 @@ class JointGenerator(Generator):
         "devices": count_option(50, "N"),
         "cells": count_option(5, "M"),
         "slots": count_option(30, "T"),
-        "cycles_per_bit": (400, POSITIVE),
+        "cycles_per_bit": (400, replace(POSITIVE, unit="cycles/bit")),
         "cell_circle_m": (150, METRES.or_zero()),
         "cell_range_m": (150, METRES),
         "cell_loss_db": (140.7, DECIBELS),
@@ -54,8 +57,7 @@ class JointGenerator(Generator):
         "shadowing_db": (4, DECIBELS),
     }
 
-    def __init__(self, preset: str | None = None, **settings: Any) -> None:
-        super().__init__(preset, **settings)
+    def read_files(self) -> None:
         self.layout = Layout(self)
 
     def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -69,13 +71,18 @@ class JointGenerator(Generator):
         window = self.option("window", streams)
         values = self.set_keys(sizes | {"H": window - 1}, streams) | {"window": window}
         away = geometry.distances(devices, cells)
+        if self.layout.users and "cell_gain" not in values and away.min() > reach:
+            raise InputError(
+                f"{self.layout.users.path}: no device could offload, because the nearest is "
+                f"{away.min():,.0f} m from a cell; raise cell_range_m, which is {reach:g}"
+            )
         cycles = values["task_bits"] * self.value("cycles_per_bit", "TN", sizes, streams)
-        floor = values["window_samples"] = self.option("window_samples", streams)
+        minimum = values["window_samples"] = self.option("window_samples", streams)
         derived = {
             "task_cycles": cycles,
             "cell_gain": self._gain("cell", away, slots, streams) * (away <= reach),
             "macro_gain": self._gain("macro", np.hypot(*devices.T), slots, streams),
-            "slot_samples": len(devices) * floor / window,
+            "slot_samples": len(devices) * minimum / window,
             "penalty_j": self._penalty(),
         }
         if "cell_gain" in values:

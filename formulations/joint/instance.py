@@ -1,6 +1,6 @@
 """The data of a joint problem, and a schedule for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +9,8 @@ from .. import quantities as q
 from ..base import Decision, Instance, key
 from ..errors import InputError
 from ..quantities import Bools, Floats, Ints
+from ..radio.geometry import with_position_pairs
+from .shapes import SHAPE_IN_META, check_shape, full_shape
 
 WINDOW = q.Quantity(1, q.MAX_SIZE["H"], whole=True)
 
@@ -18,16 +20,16 @@ class JointInstance(Instance):
     family: ClassVar[str] = "joint"
     shape_keys: ClassVar[tuple[str, ...]] = ("cell_gain", "batch_sizes", "history")
 
-    slot_s: float = key(q.SECONDS)
-    deadline_s: Floats = key(q.SECONDS, "TN")
+    slot_s: float = key(q.SLOT_SECONDS)
+    deadline_s: Floats = key(q.SLOT_SECONDS, "TN")
     device_hz: Floats = key(q.CPU_HZ, "N")
-    power_w: Floats = key(q.WATTS, "N")
+    power_w: Floats = key(q.DEVICE_WATTS, "N")
     capacitance: Floats = key(q.CAPACITANCE, "N")
-    sample_cycles: Floats = key(q.Quantity(1, 1e15), "N")
+    sample_cycles: Floats = key(q.Quantity(1, 1e15, unit="cycles"), "N")
     cell_hz: Floats = key(q.CPU_HZ, "M")
     cell_link_hz: float = key(q.BAND_HZ)
     macro_link_hz: float = key(q.BAND_HZ)
-    noise_w_per_hz: float = key(q.NOISE)
+    noise_w_per_hz: float = key(q.NOISE_DENSITY)
     model_bits: float = key(q.BITS.or_zero())
     batch_sizes: Ints = key(q.COUNT, "K")
     window: int = key(WINDOW)
@@ -37,33 +39,57 @@ class JointInstance(Instance):
     share_cell_cpu: bool = False
     cell_pool_hz: float | None = key(q.BAND_HZ, optional=True)
     macro_pool_hz: float | None = key(q.BAND_HZ, optional=True)
-    penalty_j: float | None = key(q.Quantity(1e-15, 1e12).or_zero(), optional=True)
+    penalty_j: float | None = key(q.Quantity(1e-15, 1e12, unit="J").or_zero(), optional=True)
     task_bits: Floats = key(q.BITS.or_zero(), "TN")
     task_cycles: Floats = key(q.CYCLES.or_zero(), "TN")
     macro_gain: Floats = key(q.GAIN, "TN")
     cell_gain: Floats = key(q.GAIN.or_zero(), "TNM")
 
     def __post_init__(self) -> None:
-        self._set("cell_gain", q.read_numbers("cell_gain", self.cell_gain))
-        if self.cell_gain.ndim != 3:
-            raise InputError("cell_gain must be written in full, as slots × devices × cells")
+        self._set("cell_gain", self._gains_in_full())
         sizes = dict(zip("TNM", self.cell_gain.shape, strict=True))
         check_shape(sizes)
         self._set("batch_sizes", np.atleast_1d(q.read_numbers("batch_sizes", self.batch_sizes)))
         if not 1 <= len(self.batch_sizes) <= q.MAX_SIZE["K"]:
             raise InputError(f"batch_sizes must list 1 to {q.MAX_SIZE['K']:,} sizes")
         window = q.read_array("window", self.window, WINDOW)
+        if window > 1 and q.is_empty_list(self.history):  # MATLAB's null
+            self._set("history", None)
         self._read_keys(sizes | {"K": len(self.batch_sizes), "H": window - 1})
+        self._set("meta", with_position_pairs(self.meta))
         if self.batch_sizes[0] != 0 or (np.diff(self.batch_sizes) <= 0).any():
             raise InputError("batch_sizes must start at 0 and rise, such as [0, 50, 100]")
         if not isinstance(self.share_cell_cpu, bool | np.bool_):
             raise InputError(f"share_cell_cpu is {self.share_cell_cpu!r:.40}; write true or false")
         self._set("share_cell_cpu", bool(self.share_cell_cpu))
-        for index in map(tuple, np.argwhere(self.deadline_s > self.slot_s)[:1]):
+        too_long = np.argwhere(self.deadline_s > self.slot_s)
+        if len(too_long):
+            index = tuple(too_long[0])
             raise InputError(
                 f"deadline_s{q.position('TN', index)} is {self.deadline_s[index]:g}, above "
                 f"slot_s = {self.slot_s:g}; shorten the deadline or lengthen the slot"
             )
+
+    def _gains_in_full(self) -> Floats:
+        gains = q.read_numbers("cell_gain", self.cell_gain, q.GAIN.unit)
+        if gains.ndim == 3:
+            return gains
+        others = []
+        for key_field in fields(self):
+            name, spec = key_field.name, key_field.metadata
+            if spec.get("axes") in ("TN", "N", "M"):
+                values = q.read_numbers(name, getattr(self, name), spec["quantity"].unit)
+                others.append((spec["axes"], values.shape))
+        meta = self.meta if isinstance(self.meta, dict) else {}
+        return gains.reshape(full_shape(gains.shape, others, meta))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys of its file. If MATLAB could drop an axis, `meta` keeps the shape."""
+        document = super().to_dict()
+        has_positions = {"cell_xy_m", "device_xy_m"} <= self.meta.keys()
+        if SHAPE_IN_META in self.meta or (1 in self.cell_gain.shape and not has_positions):
+            document["meta"] = self.meta | {SHAPE_IN_META: list(self.cell_gain.shape)}
+        return document
 
     @property
     def slots(self) -> int:
@@ -118,12 +144,6 @@ class JointInstance(Instance):
     def excerpt(self, start: int, stop: int) -> Self:
         """These slots alone, in memory of their own so that they reveal no other slot."""
         return self._reshaped("T", lambda values: q.frozen(values[start:stop]))
-
-
-def check_shape(sizes: dict[str, int]) -> None:
-    q.check_sizes(sizes)
-    if sizes["T"] * sizes["N"] * sizes["M"] > q.MAX_ENTRIES:
-        raise InputError(f"slots × devices × cells is above the limit of {q.MAX_ENTRIES:,}")
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,8 +50,7 @@ class PartialGenerator(Generator):
         "rayleigh_scale": (0.5**0.5, POSITIVE),
     }
 
-    def __init__(self, preset: str | None = None, **settings: Any) -> None:
-        super().__init__(preset, **settings)
+    def read_files(self) -> None:
         self.layout = Layout(self)
 
     def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:

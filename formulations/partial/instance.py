@@ -1,6 +1,6 @@
 """The data of a partial problem, and an allocation for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from .. import quantities as q
 from ..base import Decision, Instance, build_from, key
 from ..errors import InputError, blaming, require_known
 from ..quantities import Floats, Ints
+from ..radio.geometry import with_position_pairs
 
 PROBLEMS = ("p1", "p2", "p3")
 ITERATIONS = q.Quantity(1, 10_000, whole=True)
@@ -54,34 +55,39 @@ class PartialInstance(Instance):
     backhaul_gain: Floats = key(q.GAIN, "M")
     cell: Ints = key(q.Quantity(1, q.MAX_SIZE["M"], "cells count from 1", whole=True), "N")
     capacitance: Floats = key(q.CAPACITANCE, "N")
-    device_min_hz: Floats = key(q.Quantity(1e3, q.CPU_HZ.high, q.CPU_HZ.advice, zero=True), "N")
+    device_min_hz: Floats = key(replace(q.CPU_HZ, low=1e3, zero=True, usual=(1e4, 1e15)), "N")
     device_hz: Floats = key(q.CPU_HZ, "N")
     data_bits: Floats = key(q.BITS, "N")
-    cycles_per_bit: Floats = key(q.Quantity(1e-3, 1e8), "N")
-    power_w: Floats = key(q.WATTS, "N")
+    cycles_per_bit: Floats = key(q.Quantity(1e-3, 1e8, unit="cycles/bit"), "N")
+    power_w: Floats = key(q.DEVICE_WATTS, "N")
     gain: Floats = key(q.GAIN, "N")
 
     def __post_init__(self) -> None:
         self._set("problem", str(self.problem).strip().lower())
         require_known("problem", self.problem, PROBLEMS)
-        sizes = {}
-        for axis, name in zip("NM", self.shape_keys, strict=True):
-            values = q.read_numbers(name, getattr(self, name))
-            if values.ndim != 1:
-                raise InputError(f"{name} must be a list with one entry for each {q.AXES[axis]}")
-            sizes[axis] = len(values)
+        cell = q.read_numbers("cell", self.cell)
+        cell_hz = q.read_numbers("cell_hz", self.cell_hz, q.CPU_HZ.unit)
+        # MATLAB writes a list of one entry as a number.
+        if cell.ndim > 1:
+            raise InputError("cell must be a list with one entry for each device")
+        if cell_hz.ndim > 1 or (cell_hz.ndim == 0 and (cell > 1).any()):
+            raise InputError("cell_hz must be a list with one entry for each cell")
+        sizes = {"N": cell.size, "M": cell_hz.size}
         q.check_sizes(sizes)
         self._read_keys(sizes)
+        self._set("meta", with_position_pairs(self.meta))
         if self.accuracy is None and None in (self.local_iterations, self.rounds):
             raise InputError("missing key: give both local_iterations and rounds, or accuracy")
         if self.accuracy is not None and not isinstance(self.accuracy, Accuracy):
             with blaming("accuracy"):
                 self._set("accuracy", build_from(Accuracy, self.accuracy))
-        for i in np.flatnonzero(self.cell > self.cells)[:1]:
+        if (self.cell > self.cells).any():
+            i = np.argmax(self.cell > self.cells)
             raise InputError(
                 f"cell at device {i + 1} is {self.cell[i]}, but cell_hz lists {self.cells} cells"
             )
-        for i in np.flatnonzero(self.device_min_hz > self.device_hz)[:1]:
+        if (self.device_min_hz > self.device_hz).any():
+            i = np.argmax(self.device_min_hz > self.device_hz)
             raise InputError(f"device_min_hz at device {i + 1} is above device_hz; lower it")
 
     @property

@@ -1,8 +1,12 @@
 """Where cells and devices stand. The macro station is always at the origin."""
 
+from typing import Any
+
 import numpy as np
 
-from ..quantities import Floats, Ints
+from ..quantities import Floats
+
+MAX_TRIED_PLACES = 500
 
 
 def distances(devices: Floats, cells: Floats) -> Floats:
@@ -22,27 +26,39 @@ def in_discs(rng: np.random.Generator, cells: Floats, count: int, radius_m: floa
     return centres + _polar(radius_m * np.sqrt(area), 2 * np.pi * turn)
 
 
-def neighbouring_sites(rng: np.random.Generator, sites: Floats, count: int) -> Ints:
-    """A random site and the ones nearest to it, in file order."""
-    away = distances(sites[[rng.integers(len(sites))]], sites)[0]
-    return np.sort(np.argsort(away, kind="stable")[:count])
+def covering(devices: Floats, count: int, range_m: float) -> Floats:
+    """`count` cells, each placed in turn where it reaches the most devices that have none yet."""
+    waiting = devices[np.lexsort(devices.T)]
+    cells: list[Floats] = []
+    while len(cells) < count and len(waiting):
+        places = waiting[:: 1 + len(waiting) // MAX_TRIED_PLACES]
+        tree = search_tree(waiting)
+        best = places[tree.query_ball_point(places, range_m, return_length=True).argmax()]
+        reached = waiting[tree.query_ball_point(best, range_m)]
+        cells.append(reached.mean(axis=0))
+        is_served = np.hypot(*(waiting - cells[-1]).T) <= range_m
+        waiting = waiting[~is_served]
+    # Once every device has a cell, the spare ones stand beside the others in turn.
+    spare = count - len(cells)
+    beside = np.array(cells)[np.arange(spare) % len(cells)]
+    return np.vstack([cells, beside + on_circle(spare, range_m / 2)])
 
 
-def users_around(
-    rng: np.random.Generator,
-    users: Floats,
-    cells: Floats,
-    count: int | None,
-    range_m: float,
-    groups: int,
-) -> Ints:
-    """For each group, end to end: a random `count` of the users in range, topped up with the
-    nearest; or all in range."""
-    away = np.maximum(distances(users, cells).min(axis=1), range_m)
-    count = count or max(1, int((away <= range_m).sum()))
-    near = np.flatnonzero(away <= np.sort(away)[count - 1])
-    order = np.lexsort((rng.random((groups, len(near))), np.tile(away[near], (groups, 1))))
-    return np.sort(near[order[:, :count]]).ravel()
+def search_tree(points: Floats) -> Any:
+    """A k-d tree, which finds the nearest of many points quickly."""
+    from scipy.spatial import KDTree  # slow to load, and needed only for real positions
+
+    return KDTree(points)
+
+
+def with_position_pairs(meta: dict[str, Any]) -> dict[str, Any]:
+    """`meta` with its positions as lists of pairs. MATLAB writes a lone pair without its list."""
+    lone = {}
+    for name in ("cell_xy_m", "device_xy_m"):
+        value = meta.get(name)
+        if isinstance(value, list) and len(value) == 2 and not isinstance(value[0], list):
+            lone[name] = [value]
+    return meta | lone
 
 
 def _polar(radius: Floats | float, angle: Floats) -> Floats:

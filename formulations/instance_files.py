@@ -1,0 +1,36 @@
+"""An instance from the keys of its file, which may name tables or have been through MATLAB."""
+
+import logging
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from .base import Instance, build_from
+from .files import PathLike
+from .quantities import is_empty_list, unit_doubts
+from .radio.positions import on_one_plane
+from .tables import TABLES, read_tables
+
+
+def read_instance(kind: type[Instance], values: dict[str, Any], folder: PathLike) -> Instance:
+    """An instance of this kind. The paths of its tables count from `folder`."""
+    paths = {name: Path(folder, str(values[name])) for name in TABLES if name in values}
+    tables = read_tables(kind, paths | {"columns": values.get("columns")})
+    tables.columns.require_all_found()
+    instance = build_from(kind, tables.merged_into(_with_nulls(kind, values)))
+    # A file may be the record of published work, so an unusual value never stops it loading.
+    ranges = {name: spec["quantity"] for name, spec in tables.specs.items()}
+    given = {name: values[name] for name in values if getattr(instance, name, None) is not None}
+    for doubt in [*tables.unit_doubts, *unit_doubts(given, ranges)]:
+        logging.getLogger("offgap").warning("warning: %s", doubt)
+    if tables.sites and tables.users:
+        cells, devices = on_one_plane(tables.sites, tables.users)
+        return instance.replace(meta=instance.meta | {"cell_xy_m": cells, "device_xy_m": devices})
+    return instance
+
+
+def _with_nulls(kind: type[Instance], values: dict[str, Any]) -> dict[str, Any]:
+    """MATLAB writes null as []. A key with axes can be empty in truth, and is left as it is."""
+    optional = [f.name for f in fields(kind) if f.default is None and not f.metadata.get("axes")]
+    nulls = {name: None for name in [*optional, "meta"] if is_empty_list(values.get(name))}
+    return values | nulls
