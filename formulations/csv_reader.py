@@ -11,8 +11,8 @@ import numpy as np
 
 from .errors import InputError, blaming
 from .files import PathLike, read_bytes
-from .quantities import Floats
-from .units import convert, is_unit, split_unit
+from .quantities import Bools, Floats
+from .units import convert, is_unit, is_unit_for, split_unit
 
 SEPARATORS = ",;\t| "
 MAX_TITLE_LINES = 50
@@ -64,18 +64,29 @@ class CsvTable:
                 return True
         return False
 
-    def entry_units(self, column: int) -> list[str]:
-        """The unit of each entry: its own, or else the column's, or else an empty text."""
-        return [split_unit(_unquoted(text))[1] or self.units[column] for text in self.texts(column)]
+    def column_unit(self, column: int, base_unit: str) -> str:
+        """The unit that the header gives. A renamed column may end in one, as delay_ms does."""
+        label = self.labels[column]
+        if self.units[column] or column_name(label) == self.names[column]:
+            return self.units[column]
+        ending = re.split(r"[\s_]", label.strip())[-1]
+        return ending if is_unit_for(ending, base_unit) else ""
+
+    def has_unit(self, column: int, base_unit: str) -> Bools:
+        """For each entry, whether it or its column names a unit."""
+        if self.column_unit(column, base_unit):
+            return np.ones(len(self.rows), bool)
+        return np.array([split_unit(_unquoted(text))[1] != "" for text in self.texts(column)])
 
     def numbers(self, column: int, base_unit: str = "") -> Floats:
         """A column's numbers, converted to `base_unit` where the table names another unit."""
         is_small = base_unit == "deg"  # a comma in degrees cannot be grouping thousands
         in_doubt = not is_small and self.may_group_by_points
+        column_unit = self.column_unit(column, base_unit)
         values = np.empty(len(self.rows))
         for n, text in enumerate(self.texts(column)):
             digits, unit = split_unit(_unquoted(text))
-            unit = unit or self.units[column]
+            unit = unit or column_unit
             number = _number(digits, is_small, in_doubt)
             if np.isnan(number):
                 fault = "is not a number; write one"

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import hashlib
+import io
 import json
 import lzma
 import os
@@ -73,7 +74,7 @@ def read_document(path: PathLike) -> dict[str, Any]:
     language = "TOML" if _format_suffix(Path(path)) == ".toml" else "JSON"
     try:
         if language == "TOML":
-            document = tomllib.loads(contents.decode("utf-8-sig"))
+            document = tomllib.loads(io.TextIOWrapper(io.BytesIO(contents), "utf-8-sig").read())
         else:
             document = json.loads(contents, object_pairs_hook=_without_repeats)
     except InputError:

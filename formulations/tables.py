@@ -117,9 +117,10 @@ class TableData:
         for column, name in enumerate(table.names):
             if name in ("", IGNORED):
                 continue
-            if table.names.count(name) > 1:
+            is_known = name in known or column in table.numeric
+            if is_known and table.names.count(name) > 1:
                 raise InputError(f"the column {name} is there twice; keep one")
-            if name in known or column in table.numeric or not table.has_numbers(column):
+            if is_known or not table.has_numbers(column):
                 continue
             label = table.labels[column].strip()
             try:
@@ -135,13 +136,13 @@ class TableData:
         """The column `name`, in the unit of `key`."""
         column, quantity = table.names.index(name), self.specs[key]["quantity"]
         values = table.numbers(column, quantity.unit)
-        unusual = np.flatnonzero(quantity.is_unusual(values))
-        if unusual.size:
-            units = table.entry_units(column)
-            row = next((n for n in unusual if not units[n]), None)
-            if row is not None:
-                doubt = unit_doubt(name, values[row], quantity)
-                self.unit_doubts.append(f"{path}: line {table.lines[row]}: {doubt}")
+        is_unusual = quantity.is_unusual(values)
+        if is_unusual.any():
+            is_unusual &= ~table.has_unit(column, quantity.unit)
+        if is_unusual.any():
+            row = is_unusual.argmax()
+            doubt = unit_doubt(name, values[row], quantity)
+            self.unit_doubts.append(f"{path}: line {table.lines[row]}: {doubt}")
         return values
 
     def _add(self, name: str, values: Floats, axes: str) -> None:

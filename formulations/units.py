@@ -27,6 +27,7 @@ DECIBELS: dict[str, dict[str, float]] = {
     "W/Hz": {"dBm/Hz": -30, "dBW/Hz": 0},
     "linear": {"dB": 0},
 }
+_BITS_OR_BYTES = ("kb", "mb", "gb")  # people write these for both, so they are never converted
 _NUMBER_AND_UNIT = re.compile(r"(.*[\d.])(\D*)", re.DOTALL)
 
 
@@ -38,7 +39,12 @@ def split_unit(text: str) -> tuple[str, str]:
 
 def is_unit(text: str) -> bool:
     """Whether the text is a unit of any kind."""
-    return any(_spelled(text, base) for base in FACTORS)
+    return any(is_unit_for(text, base) for base in FACTORS)
+
+
+def is_unit_for(text: str, base: str) -> bool:
+    """Whether the text is a unit of the same kind as `base`."""
+    return bool(_spelled(text, base)) or (base == "bit" and text.lower() in _BITS_OR_BYTES)
 
 
 def convert(number: float, unit: str, base: str) -> float:

@@ -128,6 +128,13 @@ def test_columns_renames_in_every_table():
     assert drawn(rows, tasks, columns=columns) == drawn()
 
 
+def test_a_renamed_column_keeps_the_unit_that_its_name_ends_in():
+    Path("d.csv").write_text("delay_ms,tx dBm\n70,0\n")
+    columns = {"deadline_s": "delay_ms", "power_w": "tx dBm"}
+    instance = generate("joint", slots=1, device_table="d.csv", columns=columns)
+    assert (instance.deadline_s.item(), instance.power_w.item()) == (0.07, 0.001)
+
+
 @pytest.mark.parametrize(
     ("columns", "message"),
     [

@@ -128,7 +128,7 @@ def positions_in(path: PathLike, table: CsvTable) -> Positions:
         raise InputError(
             f"line {table.lines[outside[0]]}: {points[outside[0]].tolist()} is {fault}"
         )
-    if not in_degrees and _look_like_degrees(points) and not all(table.entry_units(columns[0])):
+    if not in_degrees and _look_like_degrees(points) and not table.has_unit(columns[0], "m").all():
         raise InputError(
             "x and y lie too close together for metres, and look like degrees; call the columns "
             "longitude and latitude, or give their unit, as in 'x (m)' or 'x (km)'"
