@@ -7,7 +7,7 @@ from typing import Any
 
 from .base import Instance, build_from
 from .files import PathLike
-from .quantities import is_empty_list, unit_doubts
+from .quantities import Quantity, check_units, is_empty_list, unit_doubts
 from .radio.positions import on_one_plane
 from .tables import TABLES, read_tables
 
@@ -19,14 +19,22 @@ def read_instance(kind: type[Instance], values: dict[str, Any], folder: PathLike
     tables.columns.require_all_found()
     instance = build_from(kind, tables.merged_into(_with_nulls(kind, values)))
     # A file may be the record of published work, so an unusual value never stops it loading.
-    ranges = {name: spec["quantity"] for name, spec in tables.specs.items()}
-    given = {name: values[name] for name in values if getattr(instance, name, None) is not None}
-    for doubt in [*tables.unit_doubts, *unit_doubts(given, ranges)]:
+    for doubt in [*tables.unit_doubts, *unit_doubts(values, _ranges(kind))]:
         logging.getLogger("offgap").warning("warning: %s", doubt)
     if tables.sites and tables.users:
         cells, devices = on_one_plane(tables.sites, tables.users)
         return instance.replace(meta=instance.meta | {"cell_xy_m": cells, "device_xy_m": devices})
     return instance
+
+
+def with_typed_changes(instance: Instance, changes: dict[str, Any]) -> Instance:
+    """A copy with changes that a person has typed, which must not seem to be in a wrong unit."""
+    check_units(changes, _ranges(type(instance)))
+    return instance.replace(**changes) if changes else instance
+
+
+def _ranges(kind: type[Instance]) -> dict[str, Quantity]:
+    return {f.name: f.metadata["quantity"] for f in fields(kind) if f.metadata}
 
 
 def _with_nulls(kind: type[Instance], values: dict[str, Any]) -> dict[str, Any]:

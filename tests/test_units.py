@@ -2,6 +2,7 @@
 
 import pytest
 from offgap.formulations import InputError, from_dict, generate
+from offgap.formulations.instance_files import with_typed_changes
 
 SMALL = {"devices": 2, "slots": 1}
 
@@ -57,3 +58,10 @@ def test_a_stored_file_with_an_unusual_value_opens_with_a_warning(document, capl
     assert not caplog.text
     assert from_dict(document("joint-tiny", power_w=23)).power_w.tolist() == [23, 23]
     assert "power_w is 23, which is unusual" in caplog.text
+
+
+def test_a_typed_change_to_a_file_is_checked(document):
+    instance = from_dict(document("joint-tiny"))
+    assert with_typed_changes(instance, {"power_w": "20 dBm"}) == instance.replace(power_w=0.1)
+    with pytest.raises(InputError, match="23 dBm"):
+        with_typed_changes(instance, {"power_w": 23})
