@@ -1,5 +1,6 @@
 """What every Pyomo model carries so that a solution can be read back and scored."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,6 +9,38 @@ import pyomo.environ as pyo
 
 from .base import Decision, Instance
 from .errors import InputError
+
+ROUNDING = 1e-9  # an integer's bound of 2.9999999999 means 3
+
+
+@dataclass(frozen=True)
+class TrueValue:
+    """The evaluator's figure for one variable or expression of a solved model."""
+
+    quantity: Any
+    value: float
+    tolerance: float
+    may_be_less: bool = False
+
+    @property
+    def excess(self) -> float:
+        """By how much the model's value is above the true one."""
+        return pyo.value(self.quantity) - self.value
+
+    @property
+    def difference(self) -> str:
+        held = pyo.value(self.quantity)
+        return f"{self.quantity.name} is {held:.6g} in the model and {self.value:.6g} in truth"
+
+
+@dataclass(frozen=True)
+class ModelChecks:
+    """What a family knows that keeps a changed model from giving a wrong answer."""
+
+    decisions: tuple[str, ...]  # the names of the variables that hold the decision
+    true_values: Callable[[Any, Any], list[TrueValue]]  # of a model and a decision
+    penalty_variables: Callable[[Any], list[Any]] | None = None  # of a model
+    soft_constraints: tuple[str, ...] = ()  # the names of its own constraints that hold those
 
 
 @dataclass(frozen=True)
@@ -18,6 +51,7 @@ class Origin:
     form: str
     read_decision: Callable[[Any], Decision] | None  # None once the model is relaxed
     cost_scale: float = 1.0  # a solver divides the cost by this, to bring it near 1
+    checks: ModelChecks | None = None
 
     def __deepcopy__(self, memo: object) -> "Origin":
         return self
@@ -32,6 +66,22 @@ def active_objective(model: Any) -> Any:
             "call model.cost.deactivate() when you add your own"
         )
     return objectives[0]
+
+
+def limits_of(variable: Any) -> tuple[float, float]:
+    """The least and the largest value that a variable can take."""
+    if variable.fixed:
+        return variable.value, variable.value
+    lower, upper = infinite_for_none(*variable.bounds)
+    if variable.is_integer():
+        lower = math.ceil(lower - ROUNDING) if math.isfinite(lower) else lower
+        upper = math.floor(upper + ROUNDING) if math.isfinite(upper) else upper
+    return lower, upper
+
+
+def infinite_for_none(lower: float | None, upper: float | None) -> tuple[float, float]:
+    """Pyomo's limits as numbers."""
+    return -math.inf if lower is None else lower, math.inf if upper is None else upper
 
 
 def relax(model: Any) -> None:

@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..modelling import Origin
 from . import physics
 from .instance import JointInstance, Schedule
+from .model_checks import CHECKS
 
 MAX_TERMS = 5_000_000
 
@@ -31,7 +32,7 @@ def decisions(data: JointInstance, form: str) -> Any:
     trains = len(data.batch_sizes) > 1 or data.window_samples > 0 or data.slot_samples > 0
     m = pyo.ConcreteModel(f"Xiao et al. ({19 if trains else 9}), {form}")
     local = physics.local_energy(data, np.arange(data.slots)[:, None], np.arange(data.devices))
-    m.origin = Origin(data, form, read_schedule, float(local.mean()) / 10 or 1.0)
+    m.origin = Origin(data, form, read_schedule, float(local.mean()) / 10 or 1.0, CHECKS)
     m.slots = pyo.RangeSet(data.slots)
     m.devices = pyo.RangeSet(data.devices)
     m.cells = pyo.RangeSet(data.cells)

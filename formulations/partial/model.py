@@ -13,6 +13,7 @@ import pyomo.environ as pyo
 from ..errors import InputError
 from ..modelling import Origin
 from .instance import Allocation, PartialInstance
+from .model_checks import CHECKS
 from .physics import Loads, balanced, cell_sums
 
 
@@ -30,7 +31,7 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
         return pyo.Param(m.devices, initialize=dict(enumerate(values.tolist(), 1)), doc=doc)
 
     m = pyo.ConcreteModel(f"He et al. {data.problem.upper()}")
-    m.origin = Origin(data, "minlp", read_allocation, _cost_scale(data, loads, unit))
+    m.origin = Origin(data, "minlp", read_allocation, _cost_scale(data, loads, unit), CHECKS)
     m.unit_s = pyo.Param(initialize=unit, doc="the unit of time, in seconds")
     m.devices = pyo.RangeSet(data.devices)
     m.cells = pyo.Set(initialize=np.unique(data.cell).tolist(), doc="the cells that have devices")

@@ -24,6 +24,7 @@ STATES = {  # by how its solution file begins
     "Stopped on iterations": State.OTHER_LIMIT,
     "Stopped on solutions": State.OTHER_LIMIT,
 }
+REFUSAL = re.compile(r"^.*(No match for|Short match|valid range|is illegal).*", re.MULTILINE)
 # By default it skips solutions that are better by less than 1e-5, and counts CPU time.
 DEFAULTS = {"increment": 1e-9, "allowableGap": 0, "timeMode": "elapsed", "integerTolerance": 1e-8}
 
@@ -43,9 +44,7 @@ def solve(program: Program, request: Request) -> Outcome:
         log = run_command("cbc", arguments, folder, budget)
         if log is None:
             return Outcome(State.TIME_LIMIT)
-        if refusal := re.search(
-            r"^.*(No match for|Short match|valid range|is illegal).*", log, re.M
-        ):
+        if refusal := REFUSAL.search(log):
             raise InputError(f"cbc refuses its options: {refusal[0]}")
         if not (folder / "point.bin").exists():
             return Outcome(State.FAILED)

@@ -28,10 +28,10 @@ def solve(program: Program, request: Request) -> Outcome:
     seconds = math.ceil(min(request.budget.remaining, LONGEST_LIMIT_S))
     arguments = ["--freemps", "model.mps", "--write", "point.txt"]
     for name, value in {"tmlim": seconds, "mipgap": request.gap, **request.options}.items():
-        if value is not False:
-            arguments += (
-                [f"--{name}"] if value in (None, "") or value is True else [f"--{name}", str(value)]
-            )
+        if value is True:
+            arguments.append(f"--{name}")
+        elif value is not False:
+            arguments += [f"--{name}", str(value)]
     with TemporaryDirectory() as name:
         folder = Path(name)
         write_mps(program.linear, folder / "model.mps")

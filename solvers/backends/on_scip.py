@@ -28,6 +28,7 @@ STATES = {
     "bestsollimit": State.OTHER_LIMIT,
     "restartlimit": State.OTHER_LIMIT,
 }
+HUGE = 1e15  # SCIP's numerics/hugeval
 
 
 def solve(program: Program, request: Request) -> Outcome:
@@ -59,10 +60,10 @@ def solve(program: Program, request: Request) -> Outcome:
     if solver.getNSols():
         best = solver.getBestSol()
         point = np.array([solver.getSolVal(best, column) for column in columns])
-        if solver.isHugeValue(-solver.getSolObjVal(best)) and solver.isInfinity(
-            -1e3 * solver.getDualbound()
-        ):
-            state = State.UNBOUNDED  # it follows a curve down to its own infinity
+        # It follows an endless curve out to its own infinity, and calls the end optimal.
+        has_no_limit = np.isinf(np.where(point > 0, program.linear.upper, program.linear.lower))
+        if (np.abs(point[has_no_limit]) >= HUGE).any() or solver.getSolObjVal(best) <= -1e4 * HUGE:
+            state = State.UNBOUNDED
     bound = solver.getDualbound()
     bound = -math.inf if solver.isInfinity(abs(bound)) else bound
     return Outcome(state, point, bound, solver.getNTotalNodes())

@@ -9,11 +9,10 @@ from pyomo.common.collections import ComponentMap
 from pyomo.repn import generate_standard_repn
 
 from ...formulations.errors import InputError
+from ...formulations.modelling import infinite_for_none, limits_of
 from ..highs import LinearProgram
 from .checking import TOLERANCE, magnitude
 from .program import Nonlinear, OrderedSet, Program
-
-ROUNDING = 1e-9  # an integer's bound of 2.9999999999 means 3
 
 
 class PlainlyInfeasibleError(Exception):
@@ -77,22 +76,11 @@ def read_program(model: Any, objective: Any) -> Program:
     return Program(linear, variables, constraints, units, nonlinear_rows, part, ordered_sets)
 
 
-def limits_of(variable: Any) -> tuple[float, float]:
-    """The least and the largest value that a variable can take."""
-    if variable.fixed:
-        return variable.value, variable.value
-    lower, upper = _infinite_for_none(*variable.bounds)
-    if variable.is_integer():
-        lower = math.ceil(lower - ROUNDING) if math.isfinite(lower) else lower
-        upper = math.floor(upper + ROUNDING) if math.isfinite(upper) else upper
-    return lower, upper
-
-
 def _check_variable(variable: Any) -> None:
     if variable.fixed:
         if (value := variable.value) is None:
             raise InputError(f"{variable.name} is fixed and has no value; give fix() one")
-        lower, upper = _infinite_for_none(*variable.bounds)
+        lower, upper = infinite_for_none(*variable.bounds)
         nearest = min(max(round(value) if variable.is_integer() else value, lower), upper)
         if abs(value - nearest) > TOLERANCE * (abs(nearest) or 1):
             raise PlainlyInfeasibleError(f"{variable.name} is fixed at {value}, outside its domain")
@@ -109,7 +97,7 @@ def _check_variable(variable: Any) -> None:
 
 def _read_constraint(constraint: Any) -> tuple[float, Any, float]:
     lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
-    lower, upper = _infinite_for_none(lower, upper)
+    lower, upper = infinite_for_none(lower, upper)
     if math.isnan(lower) or math.isnan(upper):
         raise InputError(f"a limit of {constraint.name} is NaN; check the data that it uses")
     terms = _split(constraint, body)
@@ -132,7 +120,3 @@ def _split(component: Any, expression: Any) -> Any:
     if not is_finite:
         raise InputError(f"{component.name} holds an infinite number or NaN; check its data")
     return terms
-
-
-def _infinite_for_none(lower: float | None, upper: float | None) -> tuple[float, float]:
-    return -math.inf if lower is None else lower, math.inf if upper is None else upper

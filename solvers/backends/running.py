@@ -10,14 +10,14 @@ import pyomo.environ as pyo
 from pyomo.common.gc_manager import PauseGC
 
 from ...formulations.errors import InputError
-from ...formulations.modelling import active_objective
+from ...formulations.modelling import active_objective, limits_of
 from ...formulations.transforming import algebraic_form
 from ..budget import Budget
 from ..deadline import OutOfTime, stopping_at_deadline
 from .checking import TOLERANCE
 from .choosing import choose_solver
 from .program import Program
-from .reading import PlainlyInfeasibleError, limits_of, read_program
+from .reading import PlainlyInfeasibleError, read_program
 from .scaling import objective_scales, scaled
 from .search import Search
 
@@ -52,7 +52,8 @@ def run_solver(
 
     With no solver named, it is HiGHS for a linear model and SCIP for any other. `options` are
     the solver's own. With `warm_start`, the values that variables hold now are completed to a
-    first solution. An unbounded model, or one that no solver can take, raises InputError.
+    first solution. A model that the solver cannot take raises InputError, and an unbounded one
+    raises its subclass UnboundedError.
     """
     options = {} if options is None else options
     if not isinstance(options, Mapping) or not all(isinstance(name, str) for name in options):

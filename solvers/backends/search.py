@@ -22,6 +22,10 @@ COARSE = 20  # a scale this far above the optimum lets absolute tolerances move 
 CONTRADICTION = 1e-5  # a point this far below a bound, relatively, disproves it
 
 
+class UnboundedError(InputError):
+    """The model has feasible points, and no best one."""
+
+
 class Search:
     """Holds the best checked point and the bound of a program, which is a minimisation."""
 
@@ -97,8 +101,8 @@ class Search:
             outcome = self._call(self.program.with_objective_times(0), self._request(self.budget))
             if outcome.point is None:
                 return replace(outcome, bound=-math.inf)
-        raise InputError(
-            "the model is unbounded: its objective can improve without limit; "
+        raise UnboundedError(
+            "the model is unbounded: its objective keeps improving as a variable grows; "
             "give bounds to the variables in the objective, and check its sense"
         )
 

@@ -1,0 +1,125 @@
+"""`solve_model`, for a model that the user has changed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from ..formulations.errors import InputError
+from ..formulations.families import evaluate
+from ..formulations.modelling import Origin, active_objective
+from ..formulations.penalties import fixed_at_zero, unused_penalty_variables
+from .backends import Ending, UnboundedError, run_solver
+from .budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
+from .deadline import OutOfTime, stopping_at_deadline
+from .explicit import model_details
+from .result import Status, html_of, relative_gap
+from .true_values import held_to_evaluator
+
+ModelStatus = Status | Literal["unbounded"]
+
+ONLY_FROM_BELOW = "the model bounds its energies and times only from below, so reward none of them"
+HARD_BY_DEFAULT = (
+    "the objective leaves out the penalties, so their constraints are hard, and no decision meets "
+    "them all with yours; use the penalty variables in your objective or constraints to allow some"
+)
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    """`status`, `objective`, `bound` and `gap` are about the model's objective and constraints.
+
+    `cost` and `score` are the evaluator's, as always. A relaxed model has no decision.
+    `reason` says why the status is not `optimal`, where more is known than `stopped_by` says.
+    """
+
+    status: ModelStatus
+    objective: float | None
+    bound: float | None
+    gap: float | None
+    cost: float | None
+    seconds: float
+    decision: Any = field(repr=False)
+    score: Any = field(repr=False)
+    reason: str | None
+    stopped_by: str | None
+    details: dict[str, Any] = field(repr=False)
+
+    _repr_html_ = html_of
+
+
+def solve_model(
+    model: Any,
+    *,
+    solver: str | None = None,
+    gap: float = DEFAULT_GAP,
+    time_limit: float | None = DEFAULT_TIME_LIMIT,
+    options: Mapping[str, Any] | None = None,
+) -> ModelResult:
+    """Solve a model from `build_model`. Its variables hold the solution afterwards.
+
+    `options` go to the solver under its own names. Soft constraints whose penalty variables the
+    objective and the user's constraints leave out are hard.
+    """
+    if not isinstance(origin := getattr(model, "origin", None), Origin):
+        raise InputError("solve_model needs a model that build_model made")
+    budget = Budget(gap, time_limit)
+    decision, score, confirmed = None, None, True
+    status: ModelStatus = "no_solution"
+    with budget.catching_interrupt():
+        unused = _unused_penalties_within(model, budget)
+        with fixed_at_zero(unused):
+            try:
+                end = run_solver(model, budget, solver, options)
+            except UnboundedError as error:
+                status, end = "unbounded", Ending(solver, reason=f"{error}; {ONLY_FROM_BELOW}")
+            seconds = budget.elapsed
+            if end.found and origin.read_decision:
+                decision = origin.read_decision(model)
+                score = evaluate(origin.instance, decision)
+            if decision is not None and origin.checks:
+                end, confirmed = held_to_evaluator(model, decision, end, budget)
+    if end.infeasible and unused and end.reason is None:
+        end = replace(end, reason=HARD_BY_DEFAULT)
+    end = _with_bound_behind_objective(model, end)
+    proven = _gap(end) if confirmed else None
+    if end.infeasible:
+        status = "infeasible"
+    elif end.found:
+        status = "optimal" if proven is not None and proven <= budget.gap else "feasible"
+    return ModelResult(
+        status=status,
+        objective=end.objective,
+        bound=end.bound,
+        gap=proven,
+        cost=score.cost if score else None,
+        seconds=seconds,
+        decision=decision,
+        score=score,
+        reason=None if status == "optimal" else end.reason,
+        stopped_by=budget.stopped_by,
+        details=model_details(model, end),
+    )
+
+
+def _unused_penalties_within(model: Any, budget: Budget) -> list[Any]:
+    try:
+        with stopping_at_deadline(budget):
+            return unused_penalty_variables(model)
+    except OutOfTime:  # and so nothing will be solved
+        return []
+
+
+def _with_bound_behind_objective(model: Any, end: Ending) -> Ending:
+    """The solve with the true values can end a rounding error beyond the bound."""
+    if end.objective is None or end.bound is None:
+        return end
+    weaker = min if active_objective(model).is_minimizing() else max
+    return replace(end, bound=weaker(end.bound, end.objective))
+
+
+def _gap(end: Ending) -> float | None:
+    """At an optimum of 0, rounding alone would make the relative gap 100%."""
+    if end.objective is None or end.bound is None:
+        return None
+    is_zero = max(abs(end.objective), abs(end.bound)) <= end.resolution
+    return 0.0 if is_zero else relative_gap(end.objective, end.bound)
