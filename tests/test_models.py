@@ -84,6 +84,8 @@ def test_a_changed_model_reports_its_own_objective_and_the_usual_score():
         expr=sum(model.u[t, i, 0] for t, i in model.tasks), sense=pyo.maximize
     )
     model.one_away = pyo.Constraint(expr=model.u[1, 1, 0] == 0)
+    excuses = [*model.late.values(), *model.window_short.values(), *model.slot_short.values()]
+    model.all_soft = pyo.Constraint(expr=sum(excuses) >= 0)
     result = solve_model(model)
     assert (result.status, result.objective, result.bound) == ("optimal", 19, pytest.approx(19))
     assert result.cost == evaluate(instance, result.decision).cost != 19
