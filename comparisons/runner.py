@@ -51,7 +51,8 @@ def open_runner(
     output: PathLike | None, jobs: int, scheduler: str | None = None
 ) -> Iterator[Runner]:
     scratch = tempfile.TemporaryDirectory() if output is None else nullcontext(output)
-    with scratch as folder, open_executor(jobs, scheduler) as executor, open_store(folder) as store:
+    workers = open_executor(jobs, scheduler, keeps_runs=output is not None)
+    with scratch as folder, workers as executor, open_store(folder) as store:
         yield Runner(store, executor)
 
 

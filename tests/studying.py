@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from offgap.comparisons.runner import load_study, open_runner
+from offgap.comparisons.studies.tasks.context import WorkerContext
 
 METHODS = """
 import ctypes, os, random, sys, time
@@ -47,6 +48,18 @@ TINY = {"family": "joint", "devices": 3, "cells": 2, "slots": 3, "count": 2}
 def run(study, folder=None, jobs=1, scheduler=None):
     with open_runner(folder, jobs, scheduler) as runner:
         return runner.run([load_study(study)], report=False)[0].runs
+
+
+def noting_tasks(monkeypatch):
+    """A list that gets each task which is performed in this process from now on."""
+    performed, perform = [], WorkerContext.perform
+
+    def noting(context, task):
+        performed.append(task)
+        return perform(context, task)
+
+    monkeypatch.setattr(WorkerContext, "perform", noting)
+    return performed
 
 
 def calls():

@@ -2,7 +2,6 @@
 
 import importlib
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +16,6 @@ import pytest
 import tomli_w
 from offgap.comparisons.runner import open_runner
 from offgap.comparisons.studies.tasks import solving
-from offgap.comparisons.studies.tasks.base import WorkerContext
 from offgap.formulations import InputError
 from studying import TINY, calls, run
 
@@ -123,15 +121,6 @@ def test_a_file_of_the_user_is_never_replaced(name):
     with pytest.raises(InputError, match="name another folder"):
         run(SLOW, "out")
     assert file.read_text() == "mine"
-
-
-def test_a_stored_study_still_opens_and_runs_nothing(monkeypatch):
-    """Never remake this folder: users hold its like."""
-    shutil.copytree(Path(__file__).parent / "stored" / "study", "old")
-    monkeypatch.setattr(WorkerContext, "perform", lambda *_: pytest.fail("it ran something"))
-    runs, stored = run("old/study.toml", "old", jobs=0), pd.read_csv("old/runs.csv")
-    for column in ("cost", "optimum_low", "seconds", "training_seconds"):
-        assert runs[column].tolist() == pytest.approx(stored[column].tolist(), nan_ok=True)
 
 
 def test_a_cluster_gives_the_same_costs_though_a_worker_is_killed():

@@ -69,6 +69,17 @@ def test_a_policy_is_causal_and_starts_afresh_on_each_instance():
     assert both["cost"][2:].tolist() == second["cost"].tolist()
 
 
+def test_training_time_is_shown_only_where_it_is_stated():
+    Path("timed.py").write_text(
+        "import mine\nfrom offgap.learners import env_policy\n"
+        "def load(point, seed): return env_policy(mine.load(point, seed), training_seconds=7)"
+    )
+    stated = {"policy": "mine.py:load", "label": "stated", "training_seconds": 90}
+    methods = [{"policy": "mine.py:load"}, stated, {"policy": "timed.py:load"}]
+    runs = run({"instances": TINY | {"count": 1}, "methods": methods}, jobs=0)
+    assert runs["allowed"].all() and runs["training_seconds"].fillna(-1).tolist() == [-1, 90, 7]
+
+
 def test_each_way_to_fail_gives_rows_with_the_reason_and_the_study_goes_on():
     reasons = {
         "raises": "KeyError: 'no such thing' (mine.py, line",
@@ -149,6 +160,9 @@ def test_instances_never_replaces_a_file_of_the_user(offgap):
         ({"instances": {"files": ["none.json"]}}, "there is no file"),
         ({"instances": {"set": "shared"}}, "did you mean 'shared-1'"),
         ({"instances": {"set": "paper-1", "devices": 5}}, "the set has [3, 6, 12, 24]"),
+        ({"measures": ["time"]}, "joint has no measure 'time'; use one of: cost, energy"),
+        ({"measures": ["late"], "instances": {"family": "partial"}}, "no measure 'late'"),
+        ({"methods": [{"policy": "mine.py:load", "training_seconds": -1}]}, "training_seconds"),
         ({"reference": {"gaps": 1}}, "did you mean 'gap'"),
         ({"twin": {"error": 0.1}}, "partial family"),
         ({"methods": []}, "add a [[methods]]"),

@@ -16,26 +16,32 @@ from ...learners.fedavg.settings import FedAvgSettings
 from ..studies.cache import TaskCache
 from ..studies.executors import Executor
 from ..studies.keys import key_of
+from ..studies.reuse.versions import learning_version
 from ..studies.rows import as_cell
 from ..studies.store import Store
 from ..studies.study import SEEDS
 from ..studies.sweeps import points, spelled
-from ..studies.tasks.base import MethodLoader, Record, RefusalError, Task, WorkerContext
+from ..studies.tasks.base import Context, MethodLoader, Record, RefusalError, Task
 from ..studies.time_left import Progress, TimeLeft
 
 
 @dataclass(frozen=True)
 class FederateTask(Task):
     usual_seconds: ClassVar[float] = 2.0
+    record_keys = "data", "history"
     loader: MethodLoader
     settings: dict[str, Any]
     seed: int
 
     @cached_property
     def key(self) -> str:
+        return key_of(self.released_key, learning_version("fedavg.training"))
+
+    @property
+    def released_key(self) -> str:
         return key_of("federate", self.loader.identity, self.settings, self.seed)
 
-    def perform(self, context: WorkerContext) -> Record:
+    def perform(self, context: Context) -> Record:
         try:
             data = context.loaded(self.loader)
             context.begin(self.seed)

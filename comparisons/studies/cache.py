@@ -1,11 +1,15 @@
-"""Gets tasks done: from the store where it has them, and else from the executor."""
+"""Gets tasks done: from the store where nothing that they depended on has changed, and else
+from the executor."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
+from functools import partial
 
 from .executors import Executor
+from .reuse.checking import InputLogs
+from .reuse.file_states import State
 from .store import Store
 from .tasks.base import Record, Task, failure
 from .tasks.training import TrainTask
@@ -15,21 +19,37 @@ MOST_LOAD_FAILURES = 2  # in a row, after which the rest of a method's runs are 
 
 
 class TaskCache:
-    """A failure is never stored, so the next run of the study tries again."""
+    """A failure is never stored, so the next run of the study tries again.
+
+    A record of the user's code is stored as "KEY given LOG", after the log of the files that it
+    used. So a run with other files replaces nothing, and undoing an edit brings its runs back.
+    """
 
     def __init__(self, store: Store, executor: Executor, time_left: TimeLeft) -> None:
         self._store, self._executor, self._time_left = store, executor, time_left
         self._records: dict[str, Record] = {}
         self._load_failures: defaultdict[str, list[str]] = defaultdict(list)
+        self._logs = InputLogs(store)
 
     def finished(self, task: Task) -> Record:
-        return self._records[task.key_with_limit]
+        """The record of a task that was given to `complete`."""
+        return self._records[task.with_limit(task.key)]
+
+    def inputs_of(self, task: Task) -> Iterator[tuple[str, State]]:
+        """Each path that a finished task used, with its state."""
+        log, pages = self.finished(task).get("inputs", ("", 0))
+        return self._logs.entries(log, pages)
 
     def complete(self, tasks: Iterable[tuple[str, Task]]) -> None:
         """Each task comes with the name of a group of tasks that take about equally long."""
-        waiting = {
-            task.key_with_limit: (group, task) for group, task in tasks if not self._recall(task)
-        }
+        waiting = {}
+        for group, task in tasks:
+            name = task.with_limit(task.key)
+            if name not in self._records and name not in waiting:
+                if record := self._recall(task):
+                    self._records[name] = record
+                else:
+                    waiting[name] = group, task
         self._time_left.expect(waiting.values())
         under_way: dict[Future[Record], tuple[str, Task]] = {}
         for group, task in waiting.values():
@@ -41,18 +61,42 @@ class TaskCache:
                 self._collect(under_way)
         while under_way:
             self._collect(under_way)
+        if waiting:
+            self._logs = InputLogs(self._store)
 
-    def _recall(self, task: Task) -> bool:
-        for key in dict.fromkeys([task.key_with_limit, task.key]):
-            stored = task.key_with_limit not in self._records and self._store.get(key)
-            if stored and (key == task.key_with_limit or task.ended_freely(stored)):
-                self._records[task.key_with_limit] = stored | {"key": key}
-        return task.key_with_limit in self._records
+    def _recall(self, task: Task) -> Record | None:
+        for key, has_same_limit in self._stored_keys(task):
+            record = self._store.get(key, task.record_keys)
+            if record is None or not (has_same_limit or task.ended_freely(record)):
+                continue
+            if " given " in key and not self._has_same_inputs(task, record):
+                continue
+            if fresh := task.refreshed(record, partial(self._store.decision, key)):
+                return fresh | {"key": key}
+        return None
+
+    def _has_same_inputs(self, task: Task, record: Record) -> bool:
+        if "inputs" not in record:
+            return False
+        log, pages = record["inputs"]
+        return self._logs.are_unchanged(log, pages, task.loader.home)
+
+    def _stored_keys(self, task: Task) -> Iterator[tuple[str, bool]]:
+        """Where a record of the task may be, and whether that key holds its time limit."""
+        for key, has_limit in ((task.with_limit(task.key), True), (task.key, False)):
+            if task.loader.worker_group:
+                yield from ((each, has_limit) for each in self._store.keys_from(f"{key} given "))
+            else:
+                yield key, has_limit
+        if released := task.released_key:
+            yield from ((task.with_limit(released), True), (released, False))
 
     def _with_checkpoint(self, task: Task) -> Task:
         if not isinstance(task, TrainTask) or self._executor.is_remote:
             return task
-        file = self._store.agent_file(task.key).with_suffix(".checkpoint")
+        file = self._store.checkpoint_file(task.key)
+        if task.released_key and self._store.checkpoint_file(task.released_key).exists():
+            file = self._store.checkpoint_file(task.released_key)
         return replace(task, checkpoint=file.resolve())
 
     def _collect(self, under_way: dict[Future[Record], tuple[str, Task]]) -> None:
@@ -61,11 +105,16 @@ class TaskCache:
             self._settle(*under_way.pop(future), self._executor.record_of(future))
 
     def _settle(self, group: str, task: Task, record: Record) -> None:
+        log, pages = record.get("inputs", (None, 0))
+        if page := record.pop("page", None):  # also of a failed run, which later runs may build on
+            self._logs.add(log, pages, page)
         if "failure" not in record:
             self._load_failures[task.loader.identity].clear()
-            key = task.key if task.ended_freely(record) else task.key_with_limit
+            key = task.key if task.ended_freely(record) else task.with_limit(task.key)
+            if task.loader.worker_group:
+                key = f"{key} given {log}"
             record = self._store.put(key, record) | {"key": key}
         elif not record["has_loaded"]:
             self._load_failures[task.loader.identity].append(record["failure"])
-        self._records[task.key_with_limit] = record
+        self._records[task.with_limit(task.key)] = record
         self._time_left.note(group)

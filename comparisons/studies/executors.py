@@ -4,13 +4,14 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass
 
 from ...formulations.errors import InputError
 from ...formulations.quantities import Quantity, read_array
 from .processes import PackedTask, Pool
-from .tasks.base import Record, Task, WorkerContext, failure
+from .tasks.base import Record, Task, failure
+from .tasks.context import WorkerContext
 
 JOBS = Quantity(0, 1024, whole=True)
 CONNECT_LIMIT_S = 15
@@ -27,21 +28,28 @@ class Executor:
     is_remote: bool = False
 
 
-def open_executor(jobs: int, scheduler: str | None) -> AbstractContextManager[Executor]:
+def open_executor(
+    jobs: int, scheduler: str | None, keeps_runs: bool
+) -> AbstractContextManager[Executor]:
+    """A dask cluster if there is a scheduler, else `jobs` workers, or for 0 this process."""
     jobs = read_array("jobs", jobs, JOBS)
-    return _cluster(scheduler) if scheduler else _local(jobs) if jobs else _this_process()
+    if scheduler:
+        return _cluster(scheduler)
+    return _local(jobs) if jobs else _this_process(keeps_runs)
 
 
 @contextmanager
-def _this_process() -> Iterator[Executor]:
-    context = WorkerContext()
+def _this_process(keeps_runs: bool) -> Iterator[Executor]:
+    # Recording leaves an audit hook in the caller's process, so it is done only where it is of use.
+    context = WorkerContext(records_inputs=keeps_runs)
 
     def submit(task: Task) -> Future[Record]:
         future: Future[Record] = Future()
         future.set_result(context.perform(task))
         return future
 
-    yield Executor(submit, 1)
+    with closing(context):
+        yield Executor(submit, 1)
 
 
 @contextmanager

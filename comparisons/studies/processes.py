@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from .tasks.base import Record, Task, failure
-from .worker import BEGUN, kill_with_children, serve
+from .worker import BEGUN, ENDED, kill_with_children, serve
 
 # Ctrl-C reaches every process of the terminal, and the study's own process deals with it.
 _PROGRAM = (
@@ -47,7 +47,7 @@ class Worker:
     def __init__(self, worker_group: str) -> None:
         self.worker_group = worker_group
         own = {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
-        if worker_group:  # Python's cache misses an edit within a second that keeps a file's size
+        if worker_group:  # the user's folder gets no cache, which a study would not read
             own["PYTHONDONTWRITEBYTECODE"] = "1"
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _PROGRAM],
@@ -69,6 +69,8 @@ class Worker:
         message = self._next(packed.load_limit, has_loaded=False)
         if message == BEGUN:
             message = self._next(packed.run_limit, has_loaded=True)
+        if message == ENDED:  # hashing the files that it read is not on the method's clock
+            message = self._next(None, has_loaded=True)
         if isinstance(message, Exception):
             raise message
         return message

@@ -125,6 +125,12 @@ class MethodTable:
     def training_limit(self) -> float | None:
         return read_limit("training_limit", self.keys.pop("training_limit", None))
 
+    def training_seconds(self) -> float | None:
+        """How long a method took to train elsewhere, if the user says so."""
+        if (seconds := self.keys.pop("training_seconds", None)) is None:
+            return None
+        return float(read_array("training_seconds", seconds, Quantity(0, 1e12)))
+
     def without_settings(self) -> None:
         for name in self.keys:
             require_known("key", name, ["label", "time_limit", "twin"])
@@ -157,9 +163,11 @@ def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[Metho
 
 def _by_name(entry: MethodTable, **common: Any) -> MethodSpec:
     if not isinstance(entry.target, str):
-        return given_method(entry.target, **common)
+        return given_method(entry.target, training_seconds=entry.training_seconds(), **common)
     if ":" in entry.target or entry.target.endswith(".py"):
-        return FunctionSpec(source=entry.source(), **common)
+        return FunctionSpec(
+            source=entry.source(), training_seconds=entry.training_seconds(), **common
+        )
     require_known("method", name := entry.target.strip().lower(), [*METHODS, *LEARNERS])
     if name in METHODS:
         return given_method(name, **common)
@@ -181,12 +189,21 @@ def _agent(entry: MethodTable, **common: Any) -> MethodSpec:
 
 def _policy(entry: MethodTable, **common: Any) -> MethodSpec:
     parallel, limit = entry.flag("parallel", False), entry.training_limit()
-    return PolicySpec(source=entry.source(), parallel=parallel, training_limit=limit, **common)
+    return PolicySpec(
+        source=entry.source(),
+        training_seconds=entry.training_seconds(),
+        parallel=parallel,
+        training_limit=limit,
+        **common,
+    )
 
 
 def _decisions(entry: MethodTable, **common: Any) -> MethodSpec:
+    seconds = entry.training_seconds()
     entry.without_settings()
-    return DecisionsSpec(folder=entry.folder / str(entry.target), **common)
+    return DecisionsSpec(
+        training_seconds=seconds, folder=entry.folder / str(entry.target), **common
+    )
 
 
 _KINDS: dict[str, Callable[..., MethodSpec]] = {

@@ -56,7 +56,7 @@ def rows_of(
     optimal = {f"optimum_{name}": value for name, value in _figures(best).items()}
     for run in finished:
         item, record = run.item, run.record
-        details = record.get("details", {})
+        details, stated = record.get("details", {}), run.spec.training_seconds
         row = {
             "instance": item.name,
             "draw": item.draw,
@@ -66,7 +66,7 @@ def rows_of(
             "method": run.spec.label,
             **{f"method.{name}": as_cell(value) for name, value in run.spec.swept.items()},
             "seed": run.plan.seed,
-            "sees": str(run.plan.sees),
+            "sees": record.get("sees", str(run.plan.sees)),
             "reward": details.get("reward"),
             "status": record.get("status", "failed"),
             "allowed": _is_allowed(record),
@@ -77,7 +77,7 @@ def rows_of(
             "gap_low": _excess(record, high),
             "gap_high": _excess(record, low),
             "seconds": record.get("seconds"),
-            "training_seconds": details.get("training_seconds"),
+            "training_seconds": details.get("training_seconds") if stated is None else stated,
             "time_limit": run.spec.time_limit,
             "stopped_by": record.get("stopped_by"),
             "reason": record.get("failure") or record.get("reason"),

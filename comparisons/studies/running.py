@@ -21,8 +21,6 @@ from .tasks.solving import SolveTask
 from .tasks.training import TrainTask
 from .time_left import Progress, TimeLeft
 
-_EXACT = BuiltInSpec(label="exact", time_limit=None, method=METHODS["exact"])
-
 
 @dataclass(frozen=True)
 class Comparison:
@@ -47,7 +45,7 @@ def run_study(
     for spec in study.methods:
         time_left.expect_group(spec.label, len(study.instances))
     cache = TaskCache(store, executor, time_left)
-    references = {item.name: _reference(study, item) for item in study.instances if not item.known}
+    references = _references(study)
     preparations = sorted(_preparations(study), key=lambda pair: isinstance(pair[1], TrainTask))
     cache.complete([*preparations, *(("the optimum", task) for task in references.values())])
 
@@ -55,13 +53,12 @@ def run_study(
         (item, spec, plan, _runs(study, item, spec, plan))
         for item in study.instances
         for spec in study.methods
-        for plan in spec.planned_runs(item, study.seeds, cache.finished)
+        for plan in spec.planned_runs(item, study.seeds, cache)
     ]
     runs = [(spec.label, run) for _, spec, _, runs in planned for run in runs]
     # A worker keeps one method loaded, and starts afresh for each worker group.
-    cache.complete(
-        sorted(runs, key=lambda pair: (pair[1].loader.worker_group, pair[1].loader.identity))
-    )
+    runs.sort(key=lambda pair: (pair[1].loader.worker_group, pair[1].loader.identity))
+    cache.complete(runs)
 
     by_instance: dict[str, list[FinishedRun]] = {item.name: [] for item in study.instances}
     for item, spec, plan, tasks in planned:
@@ -87,9 +84,15 @@ def _preparations(study: Study) -> Iterator[tuple[str, Task]]:
                 yield f"preparing {spec.label}", task
 
 
-def _reference(study: Study, item: StudyInstance) -> SolveTask:
-    loader = _EXACT.loader(item.instance.family)
-    return SolveTask(loader, item.instance, 0, study.gap, study.reference_limit)
+def _references(study: Study) -> dict[str, SolveTask]:
+    """The task that solves each instance whose optimum is not known, by the instance's name."""
+    exact = BuiltInSpec(label="exact", time_limit=None, method=METHODS["exact"])
+    budget = study.gap, study.reference_limit
+    return {
+        item.name: SolveTask(exact.loader(item.instance.family), item.instance, 0, *budget)
+        for item in study.instances
+        if not item.known
+    }
 
 
 def _runs(study: Study, item: StudyInstance, spec: MethodSpec, plan: PlannedRun) -> list[SolveTask]:

@@ -1,61 +1,168 @@
-"""A method from the caller's own process, packed for a worker."""
+"""An object from the caller's own process, packed so that a worker gets it as it is in memory.
 
-import hashlib
+A worker imports the user's modules from their files, which may have been edited since the caller
+imported them, and which lack what the caller has set since. So the worker is also sent each
+member of those modules that the object uses, and takes it wherever its own differs.
+"""
+
+import functools
 import io
-import sys
+import pickle
 import types
 import uuid
-from functools import partial
+from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 
 from ...formulations.errors import InputError
-from ...solvers.method import Method
+from ...formulations.files import digest
 from .keys import key_of
-from .sources import code_digest
-from .user_files import is_users_file
+from .reuse.fingerprints import (
+    Fingerprints,
+    Member,
+    class_members,
+    closure_of,
+    find_member,
+    home_of,
+    is_wrapper,
+)
+from .tasks.base import RefusalError
 
 
-class SerialisedMethod:
-    """Gives the object itself in this process, and a copy of it in a worker."""
+class Serialised:
+    """Called, it gives the object itself in this process, and a copy of it in a worker.
 
-    def __init__(self, method: Method) -> None:
-        self.method = method
-        pickler = _NotingPickler(packed := io.BytesIO())
-        try:
-            pickler.dump(method)
-        except Exception as error:  # it can still run in this process
-            self.pickled: bytes | Exception = error
-            self.identity = uuid.uuid4().hex
+    `identity` changes with the object, with all that it uses in the user's modules, and with the
+    files of those. `settings` are what it will be called with, since they may name a module.
+    """
+
+    def __init__(self, thing: Any, name: str, settings: Any = None) -> None:
+        self.thing, self.name = thing, name
+        self.found = Fingerprints()
+        self.found.of(settings)
+        own = self.found.of(thing)
+        self._hashes = self.found.of_members()
+        self.files = self._files_of_modules()
+        if own is None or None in self._hashes.values():
+            self.identity = uuid.uuid4().hex  # a change would go unseen, so it always runs
         else:
-            self.pickled = packed.getvalue()
-            code = sorted(map(code_digest, pickler.files))
-            self.identity = key_of(hashlib.sha256(self.pickled).hexdigest(), code)
+            self.identity = key_of(own, list(self._hashes.items()), sorted(map(digest, self.files)))
 
-    def __call__(self) -> Method:
-        return self.method
+    def __call__(self) -> Any:
+        return self.thing
+
+    def clear_caches(self) -> None:
+        """Empty its functools caches, so that the files behind their results are opened again."""
+        for function in self.found.caches:
+            function.cache_clear()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if isinstance(self.pickled, Exception):
+        return functools.partial, (_Packed.unpack, self._packed)
+
+    def _files_of_modules(self) -> list[Path]:
+        names = {module for module, _ in self._hashes} | self.found.homes
+        files = (vars(self.found.modules[name]).get("__file__") for name in sorted(names))
+        return [Path(file) for file in files if file and Path(file).is_file()]
+
+    @functools.cached_property
+    def _packed(self) -> "_Packed":
+        try:
+            thing = self._pickled(self.thing)
+        except Exception as error:  # it can still run in this process
             raise InputError(
-                f"{self.method.name} cannot be sent to a worker ({self.pickled}); use jobs=0"
-            )
-        return partial, (cloudpickle.loads, self.pickled)
+                f"{self.name} cannot be sent to a worker ({error}); use jobs=0"
+            ) from None
+        members: dict[Member, tuple[str, bytes | None]] = {}
+        for member, fingerprint in self._hashes.items():
+            if fingerprint is not None:
+                try:
+                    members[member] = fingerprint, self._pickled(self.found.members[member])
+                except Exception:  # no harm, if the worker's own is the same
+                    members[member] = fingerprint, None
+        return _Packed(thing, members, self.found.classes)
+
+    def _pickled(self, value: Any) -> bytes:
+        _Pickler(packed := io.BytesIO(), set(self.found.modules)).dump(value)
+        return packed.getvalue()
 
 
-class _NotingPickler(cloudpickle.Pickler):
-    """A pickle only names what can be imported, so the user's files behind it count too."""
+@dataclass(frozen=True)
+class _Packed:
+    thing: bytes
+    members: dict[Member, tuple[str, bytes | None]]  # the caller's hash of each, and its pickle
+    classes: dict[Member, list[str]]
 
-    def __init__(self, file: io.BytesIO) -> None:
+    def unpack(self) -> Any:
+        for module, _ in self.members:
+            import_module(module)
+        own = Fingerprints()
+        for member, (fingerprint, pickled) in self.members.items():
+            if own.of(find_member(member)) == fingerprint:
+                continue
+            try:
+                value = _set_member(member, pickled)
+                is_taken = not is_wrapper(value) or own.of(value) == fingerprint
+            except (AttributeError, TypeError):
+                is_taken = False
+            if not is_taken:
+                raise RefusalError(
+                    f"{'.'.join(member)} is not what its file gives, and cannot be sent to a "
+                    "worker; reload its module, or use jobs=0"
+                )
+        for member, names in self.classes.items():
+            for added in class_members(kind := find_member(member)).keys() - names:
+                delattr(kind, added)
+        return pickle.loads(self.thing)
+
+
+def _set_member(member: Member, pickled: bytes | None) -> Any:
+    if pickled is None:
+        raise TypeError("it has no pickle")
+    module, path = member
+    owner, _, name = path.rpartition(".")
+    value = pickle.loads(pickled)
+    setattr(find_member((module, owner)) if owner else import_module(module), name, value)
+    return value
+
+
+class _Pickler(cloudpickle.Pickler):
+    """Sends a function of the user's modules as its code, where a pickle would only name it."""
+
+    def __init__(self, file: io.BytesIO, modules: set[str]) -> None:
         super().__init__(file)
-        self.files: set[Path] = set()
+        self._modules = modules
 
     def reducer_override(self, thing: Any) -> Any:
-        if isinstance(thing, types.ModuleType | types.FunctionType | type):
-            name = thing.__name__ if isinstance(thing, types.ModuleType) else thing.__module__
-            file = getattr(sys.modules.get(name), "__file__", None) or ""
-            if name != "__main__" and file.endswith(".py") and is_users_file(file):
-                self.files.add(Path(file))
+        if (
+            is_wrapper(thing)
+            and hasattr(thing, "cache_clear")
+            and thing.__module__ in self._modules
+        ):
+            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        is_function = isinstance(thing, types.FunctionType)
+        if is_function and (home := home_of(thing)) and self._modules & {home, thing.__module__}:
+            names = "__name__", "__qualname__", "__module__", "__defaults__", "__kwdefaults__"
+            state = {name: getattr(thing, name) for name in names} | vars(thing), closure_of(thing)
+            return _empty_function, (home, thing.__code__), state, None, None, _fill_function
         return super().reducer_override(thing)
+
+
+def _cached(function: Any, options: dict[str, Any]) -> Any:
+    return functools.lru_cache(**options)(function)
+
+
+def _empty_function(module: str, code: types.CodeType) -> types.FunctionType:
+    """It is filled in a second step, since its closure may hold the function itself."""
+    cells = tuple(types.CellType() for _ in code.co_freevars)
+    return types.FunctionType(code, vars(import_module(module)), closure=cells)
+
+
+def _fill_function(function: Any, state: tuple[dict[str, Any], dict[int, Any]]) -> None:
+    attributes, closure = state
+    for name, value in attributes.items():
+        setattr(function, name, value)
+    for number, value in closure.items():
+        function.__closure__[number].cell_contents = value

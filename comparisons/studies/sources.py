@@ -2,11 +2,10 @@
 
 import ast
 import sys
-import time
 import types
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +17,9 @@ from ...formulations.files import checked_path, digest
 from ...learners.environments import EnvPolicy, env_policy
 from ...solvers.method import Run, Sight, UserFunction
 from .keys import key_of
+from .reuse.file_states import State
+from .reuse.mentions import mentions_in_code
+from .reuse.released import may_read_files, nested_codes
 from .tasks.base import RefusalError
 
 
@@ -29,6 +31,8 @@ class Source:
     name: str
     code: bytes
     identity: str
+    files: frozenset[Path]  # itself, and the files beside it that it imports
+    keyed: frozenset[str]  # the hashes of those and of the files in `uses`
 
     @classmethod
     def read(cls, reference: str, folder: Path, uses: list[Path]) -> Self:
@@ -37,8 +41,31 @@ class Source:
             raise InputError(f"write FILE.py:FUNCTION, not {reference!r:.80}")
         with blaming(file):
             path = checked_path((folder / file).resolve())
-            identity = key_of(name, code_digest(path), [digest(each) for each in uses])
-            return cls(path, name, path.read_bytes(), identity)
+            files = _with_imports(path)
+            code, used = sorted(map(digest, files)), [digest(each) for each in uses]
+            identity = key_of(name, key_of(code), used)
+            return cls(path, name, path.read_bytes(), identity, files, frozenset(code + used))
+
+    @property
+    def mentions(self) -> set[str]:
+        """The strings in its code, some of which may name files."""
+        return mentions_in_code(self.code.decode(errors="retarget"))
+
+    def has_only_keyed_inputs(self, loaded: Iterable[tuple[str, State]]) -> bool:
+        """Whether `identity` covers all that it can read, given the paths that loading it used."""
+        for path, state in loaded:
+            is_an_import_looked_for = path.endswith(".py") and state in (None, "file")
+            if not is_an_import_looked_for and str(state) not in self.keyed:
+                return False
+        return not self._may_read_when_called
+
+    @cached_property
+    def _may_read_when_called(self) -> bool:
+        try:
+            modules = [compile(file.read_bytes(), file, "exec") for file in self.files]
+        except (OSError, SyntaxError, ValueError):
+            return True
+        return may_read_files(code for module in modules for code in nested_codes(module))
 
     def function(self) -> Any:
         """Runs the file, once in a process. Its folder is importable, as it is for a script."""
@@ -61,14 +88,14 @@ class Source:
         return UserFunction(self.function())
 
 
-def code_digest(path: Path) -> str:
-    """Of a file and of all the files beside it that it imports, directly or not."""
+def _with_imports(path: Path) -> frozenset[Path]:
+    """A file and all the files beside it that it imports, directly or not."""
     found, waiting = set(), [path]
     while waiting:
         if (file := waiting.pop()) not in found:
             found.add(file)
             waiting += _imported(file, path.parent)
-    return key_of(sorted(map(digest, found)))
+    return frozenset(found)
 
 
 def _imported(file: Path, folder: Path) -> Iterator[Path]:
@@ -80,10 +107,10 @@ def _imported(file: Path, folder: Path) -> Iterator[Path]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             level, package = getattr(node, "level", 0), getattr(node, "module", None) or ""
             for alias in node.names:
-                place = file.parents[level - 1] if level else folder
+                target = file.parents[level - 1] if level else folder
                 for part in filter(None, f"{package}.{alias.name}".split(".")):
-                    place /= part
-                    yield from filter(Path.is_file, [place / "__init__.py", Path(f"{place}.py")])
+                    target /= part
+                    yield from filter(Path.is_file, [target / "__init__.py", Path(f"{target}.py")])
 
 
 @dataclass(frozen=True)
@@ -93,7 +120,6 @@ class LoadedPolicy:
 
     played: EnvPolicy
     fresh: Callable[[], Any]
-    training_seconds: float
 
     @classmethod
     def load(
@@ -102,13 +128,12 @@ class LoadedPolicy:
         def make() -> EnvPolicy:
             return env_policy(loader(dict(point), seed, **settings), source.name, parallel=parallel)
 
-        loader, started = source.function(), time.perf_counter()
+        loader = source.function()
         played = make()
-        seconds = time.perf_counter() - started
         try:
-            return cls(played, partial(cloudpickle.loads, cloudpickle.dumps(played)), seconds)
+            return cls(played, partial(cloudpickle.loads, cloudpickle.dumps(played)))
         except Exception:  # anything can go wrong in a user's __reduce__
-            return cls(played, make, seconds)
+            return cls(played, make)
 
     @property
     def name(self) -> str:
@@ -121,5 +146,4 @@ class LoadedPolicy:
         return True
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
-        run, how = self.fresh().prepare(instance, settings), self.training_seconds
-        return lambda *arguments: replace(run(*arguments), details={"training_seconds": how})
+        return self.fresh().prepare(instance, settings)

@@ -1,10 +1,12 @@
 """What a study is, however it was stated."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, fields
+from typing import Any, get_type_hints
 
 from ...formulations.errors import InputError, blaming
+from ...formulations.families import FAMILIES
 from ...formulations.quantities import Quantity
+from ..statistics.measures import MEASURES
 from .specs.base import MethodSpec
 from .study_instance import StudyInstance
 
@@ -29,6 +31,17 @@ class Study:
             raise InputError("a comparison needs at least one instance and one method")
         if len(self.instances) * len(self.methods) * self.seeds > MAX_RUNS:
             raise InputError(f"instances × methods × seeds is above the limit of {MAX_RUNS:,}")
+        for family in dict.fromkeys(item.instance.family for item in self.instances):
+            _check_measures(self.measures, family)
         for spec in self.methods:
             with blaming(spec.label):
                 spec.check(self.instances)
+
+
+def _check_measures(names: tuple[str, ...], family: str) -> None:
+    score_type = get_type_hints(FAMILIES[family].score)["return"]
+    figures = {each.name for each in fields(score_type)}
+    offered = [name for name, measure in MEASURES.items() if measure.column in figures]
+    for name in names:
+        if name not in offered:
+            raise InputError(f"{family} has no measure '{name}'; use one of: {', '.join(offered)}")

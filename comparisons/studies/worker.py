@@ -13,9 +13,10 @@ import numpy as np
 import psutil
 
 from ...solvers.result import BrokenBoundError
-from .tasks.base import RefusalError, WorkerContext, failure
+from .tasks.base import RefusalError, failure
+from .tasks.context import WorkerContext
 
-BEGUN = "begun"
+BEGUN, ENDED = "begun", "ended"
 
 
 def serve() -> None:
@@ -38,7 +39,7 @@ def serve() -> None:
         _seed_global_generators(seed)
         send(BEGUN)
 
-    context = WorkerContext(begin)
+    context = WorkerContext(begin, lambda: send(ENDED))
     while True:
         task = pickle.loads(waiting.get())
         _seed_global_generators(getattr(task, "seed", 0))

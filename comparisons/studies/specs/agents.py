@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,11 @@ from .... import learners
 from ....formulations.errors import InputError, blaming
 from ....formulations.families import FAMILIES
 from ....formulations.files import checked_path
+from ....formulations.generator import Generator
 from ....learners.table import LearnerEntry
 from ....solvers.method import Method
+from ..keys import key_of
+from ..reuse.versions import agent_version, training_version
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader, RefusalError, Task
 from ..tasks.describing import DescribeTask
@@ -30,6 +33,7 @@ class LearnerSpec(MethodSpec):
     steps: int | None
     training_limit: float | None
     train_on: dict[str, Any]
+    _trainings: dict[str, list[Task]] = field(default_factory=dict, init=False, compare=False)
 
     def check(self, instances: list[StudyInstance]) -> None:
         self.entry.settings.read(self.settings)
@@ -41,23 +45,31 @@ class LearnerSpec(MethodSpec):
                     "files give it nothing to train on; add train_on = { preset = ... } with the "
                     "generator's settings, or name a trained agent"
                 )
-            given = {k: v for k, v in (point | self.train_on).items() if k != "family"}
-            FAMILIES[family].generator(**given)
+            self._generator(point)
 
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
-        loader = MethodLoader(f"train {self.label}", _trainer)
-        plan = self.entry.name, item.point | self.train_on, self._all_settings
-        return [
-            TrainTask(loader, *plan, seed, self._steps, self.training_limit)
-            for seed in range(seeds)
-        ]
+        if (name := key_of(item.point, seeds)) not in self._trainings:
+            # One training instance shows any change to the generator or to its defaults.
+            example = self._generator(item.point).draw(0, "train")
+            code = training_version(self.entry.learner.partition(":")[0])
+            version = key_of(code, example.fingerprint)
+            loader = MethodLoader(f"train {self.label}", _trainer)
+            plan = self.entry.name, item.point | self.train_on, self._all_settings
+            self._trainings[name] = [
+                TrainTask(loader, *plan, seed, self._steps, self.training_limit, version)
+                for seed in range(seeds)
+            ]
+        return self._trainings[name]
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
+    def _generator(self, point: dict[str, Any]) -> Generator:
+        settings = point | self.train_on
+        return FAMILIES[settings.pop("family")].generator(**settings)
+
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         for seed, task in enumerate(self.preparations(item, seeds)):
-            about = finished(task)
-            yield from runs_for_seeds(about, agent_loader(about.get("agent", b"")), 1, seed)
+            about = done.finished(task)
+            loader = agent_loader(about.get("agent", b""), f"{about.get('key')}.safetensors")
+            yield from runs_for_seeds(about, loader, 1, seed)
 
     def stated(self, family: str) -> dict[str, Any]:
         plan = {"steps": self._steps, "training_limit": self.training_limit}
@@ -99,16 +111,16 @@ class AgentSpec(MethodSpec):
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
         return [DescribeTask(loader, item.instance.family) for loader in self._loaders]
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         seeds_of_each = 1 if len(self.files) > 1 else seeds
         for first, task in enumerate(self.preparations(item, seeds)):
-            yield from runs_for_seeds(finished(task), task.loader, seeds_of_each, first)
+            yield from runs_for_seeds(done.finished(task), task.loader, seeds_of_each, first)
 
 
-def agent_loader(contents: bytes, name: str = "agent") -> MethodLoader:
-    return MethodLoader(hashlib.sha256(contents).hexdigest(), partial(_agent_from, contents, name))
+def agent_loader(contents: bytes, name: str) -> MethodLoader:
+    """For an agent's file, which holds all of its settings. `name` is for messages."""
+    identity = key_of(hashlib.sha256(contents).hexdigest(), agent_version())
+    return MethodLoader(identity, partial(_agent_from, contents, name))
 
 
 def _agent_from(contents: bytes, name: str) -> Method:

@@ -1,14 +1,23 @@
 """What every method of a study has, whatever its kind."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
+from ..reuse.file_states import State
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader, Record, Task
 from ..views import DEFAULT_VIEW
 
-Finished = Callable[[Task], Record]
+
+class Finished(Protocol):
+    """The tasks that are done."""
+
+    def finished(self, task: Task) -> Record:
+        """A task's record."""
+
+    def inputs_of(self, task: Task) -> Iterator[tuple[str, State]]:
+        """Each path that a task used, with its state."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,7 @@ class MethodSpec:
     settings: dict[str, Any] = field(default_factory=dict)
     swept: dict[str, Any] = field(default_factory=dict)
     view: str = DEFAULT_VIEW
+    training_seconds: float | None = None  # as the user states it
 
     def check(self, instances: list[StudyInstance]) -> None:
         """Refuse what is sure to fail, without running anything."""
@@ -43,10 +53,8 @@ class MethodSpec:
         """What must be finished before `planned_runs` is asked."""
         return []
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
-        """Its runs on one instance. `finished` gives the record of each preparation."""
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
+        """Its runs on one instance. `done` has the record of each preparation."""
         raise NotImplementedError
 
     @property
@@ -55,7 +63,9 @@ class MethodSpec:
 
     def stated(self, family: str) -> dict[str, Any]:
         """For the record: all that defines it, defaults included."""
-        return {"settings": self.settings}
+        if self.training_seconds is None:
+            return {"settings": self.settings}
+        return {"settings": self.settings, "stated_training_seconds": self.training_seconds}
 
 
 def runs_for_seeds(

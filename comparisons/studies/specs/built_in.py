@@ -1,12 +1,14 @@
 """A built-in method that needs no training."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from ....solvers.method import BuiltIn
 from ....solvers.solving import as_method
+from ..keys import key_of
+from ..reuse.versions import solving_version
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader
 from ..tasks.describing import described
@@ -17,14 +19,13 @@ from .base import Finished, MethodSpec, PlannedRun, runs_for_seeds
 class BuiltInSpec(MethodSpec):
     is_own = False
     method: BuiltIn
+    _loaders: dict[str, MethodLoader] = field(default_factory=dict, init=False, compare=False)
 
     def check(self, instances: list[StudyInstance]) -> None:
         for family in {item.instance.family for item in instances}:
             self.method.variant(family).settings.read(self.settings)
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         family = item.instance.family
         return runs_for_seeds(described(self.method, family), self.loader(family), seeds)
 
@@ -33,5 +34,11 @@ class BuiltInSpec(MethodSpec):
         return {"name": self.method.name, "settings": settings.model_dump(mode="json")}
 
     def loader(self, family: str) -> MethodLoader:
-        name, uses_gap = self.method.name, self.method.variant(family).uses_gap
-        return MethodLoader(name, partial(as_method, name), uses_gap=uses_gap)
+        """Its identity has every setting, so that a new default is a new method."""
+        if family not in self._loaders:
+            identity = key_of(self.stated(family), solving_version())
+            load, variant = partial(as_method, self.method.name), self.method.variant(family)
+            self._loaders[family] = MethodLoader(
+                identity, load, uses_gap=variant.uses_gap, holds_settings=True
+            )
+        return self._loaders[family]

@@ -31,9 +31,7 @@ class DecisionsSpec(MethodSpec):
         if self.view != DEFAULT_VIEW:
             raise InputError("`offgap instances` writes the twin's estimates; drop twin = false")
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         file = self.folder / f"{item.name}.json"
         try:
             made = MadeElsewhere(*load_timed_decision(item.shown, file))

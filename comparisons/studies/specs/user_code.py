@@ -1,14 +1,20 @@
 """The user's own methods: a function or a policy in a file, or an object in memory."""
 
+import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from ....learners.environments import sight
-from ....solvers.method import Method
+import cloudpickle
+
+from ....learners.environments import EnvPolicy, sight
+from ....solvers.method import Method, UserFunction
 from ..keys import key_of
-from ..serialisation import SerialisedMethod
+from ..reuse.mentions import mentions_in_code
+from ..reuse.released import may_read_files
+from ..reuse.versions import agent_version, playing_version
+from ..serialisation import Serialised
 from ..sources import LoadedPolicy, Source
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader, Task
@@ -24,39 +30,51 @@ class FunctionSpec(MethodSpec):
     source: Source
 
     def stated(self, family: str) -> dict[str, Any]:
-        return {"source_hash": self.source.identity, "settings": self.settings}
+        return {"source_hash": self.source.identity} | super().stated(family)
 
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
-        identity = self.source.identity
-        loader = MethodLoader(identity, self.source.as_method, identity, IMPORT_LIMIT_S)
-        return [DescribeTask(loader, item.instance.family)]
+        return [DescribeTask(self._loader, item.instance.family)]
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
-        (probe,) = self.preparations(item, seeds)
-        return runs_for_seeds(finished(probe), probe.loader, seeds)
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
+        (describing,) = self.preparations(item, seeds)
+        loader = self._loader
+        if self.source.has_only_keyed_inputs(done.inputs_of(describing)):
+            loader = replace(loader, released_identity=self.source.identity)
+        return runs_for_seeds(done.finished(describing), loader, seeds)
+
+    @cached_property
+    def _loader(self) -> MethodLoader:
+        source = self.source
+        return MethodLoader(
+            source.identity,
+            source.as_method,
+            worker_group=source.identity,
+            load_limit=IMPORT_LIMIT_S,
+            home=source.path.parent,
+            mentions=frozenset(source.mentions | mentions_in_code(repr(self.settings))),
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
 class PolicySpec(FunctionSpec):
-    """`load(point, seed)` may train, so it runs for each seed and counts as training time."""
+    """`load(point, seed)` runs for each seed. It may only read weights, so it is not timed."""
 
     parallel: bool
     training_limit: float | None
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
-        sees = sight(item.instance.family, self.parallel)
-        failure = finished(*self.preparations(item, seeds)).get("failure")
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
+        family = item.instance.family
+        sees = sight(family, self.parallel)
+        failure = done.finished(*self.preparations(item, seeds)).get("failure")
         for seed in range(seeds):
             plan = item.point, seed, self.parallel
-            loader = MethodLoader(
-                key_of(self.source.identity, *plan, self.settings),
-                partial(LoadedPolicy.load, self.source, *plan, self.settings),
-                self.source.identity,
-                IMPORT_LIMIT_S + (self.training_limit or POLICY_LIMIT_S),
+            loader = replace(
+                self._loader,
+                identity=key_of(
+                    self.source.identity, *plan, self.settings, playing_version(family)
+                ),
+                load=partial(LoadedPolicy.load, self.source, *plan, self.settings),
+                load_limit=IMPORT_LIMIT_S + (self.training_limit or POLICY_LIMIT_S),
             )
             yield PlannedRun(seed, sees, None if failure else loader, failure)
 
@@ -74,13 +92,36 @@ class ObjectSpec(MethodSpec):
     def check(self, instances: list[StudyInstance]) -> None:
         for item in instances:
             self.method.prepare(item.shown, self.settings)
+        _ = self._loader  # it is keyed as it is now, before any run can change it
 
-    def planned_runs(
-        self, item: StudyInstance, seeds: int, finished: Finished
-    ) -> Iterator[PlannedRun]:
-        return runs_for_seeds(described(self.method, item.instance.family), self._loader, seeds)
+    def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
+        family, loader = item.instance.family, self._loader
+        if isinstance(self.method, EnvPolicy):
+            loader = replace(loader, identity=key_of(loader.identity, playing_version(family)))
+        elif hasattr(self.method, "training"):  # an agent, whose class would load torch
+            loader = replace(loader, identity=key_of(loader.identity, agent_version()))
+        return runs_for_seeds(described(self.method, family), loader, seeds)
 
     @cached_property
     def _loader(self) -> MethodLoader:
-        serialised = SerialisedMethod(self.method)
-        return MethodLoader(serialised.identity, serialised, serialised.identity)
+        serialised = Serialised(self.method, self.method.name, self.settings)
+        return MethodLoader(
+            serialised.identity,
+            serialised,
+            worker_group=serialised.identity,
+            home=serialised.files[0].parent if serialised.files else None,
+            mentions=frozenset(serialised.found.strings),
+            released_identity=_released_identity(serialised),
+        )
+
+
+def _released_identity(serialised: Serialised) -> str | None:
+    """Release 0.2.0 hashed a pickle, which has all of a function only if it uses no module."""
+    if not isinstance(serialised.thing, UserFunction) or serialised.files:
+        return None
+    if may_read_files(serialised.found.codes):
+        return None
+    try:
+        return key_of(hashlib.sha256(cloudpickle.dumps(serialised.thing)).hexdigest(), [])
+    except Exception:  # anything can go wrong in a user's __reduce__
+        return None

@@ -1,14 +1,11 @@
-"""What every task is, and the context in which a worker performs it."""
+"""What every task is."""
 
-import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from ....formulations.errors import InputError
-from ....solvers.result import BrokenBoundError
-from ..user_files import is_users_file
 
 Record = dict[str, Any]
 COMPILING_LIMIT_S = 1800.0
@@ -20,7 +17,11 @@ class RefusalError(InputError):
 
 @dataclass(frozen=True)
 class MethodLoader:
-    """How a worker gets a method. Users' code runs in processes of its own `worker_group`."""
+    """How a worker gets a method. `identity` changes whenever the method's known code does.
+
+    Code of the user's has a `worker_group`. Each group runs in processes of its own, where the
+    files that it opens and imports are recorded.
+    """
 
     identity: str
     load: Callable[[], Any]
@@ -28,63 +29,59 @@ class MethodLoader:
     load_limit: float | None = COMPILING_LIMIT_S
     uses_gap: bool = False
     uses_time_limit: bool = False
+    holds_settings: bool = False  # its identity has them all, however the study spelled them
+    home: Path | None = None  # the folder of the user's code
+    mentions: frozenset[str] = frozenset()  # strings of its code and settings, which may name files
+    released_identity: str | None = None  # in release 0.2.0, if the runs of that release hold
 
 
-class WorkerContext:
-    """Where tasks are performed. It keeps the last method, since tasks come grouped by method."""
+class Context(Protocol):
+    """What a task can ask of the process that performs it."""
 
-    def __init__(self, begin: Callable[[int], None] = lambda seed: None) -> None:
-        self.begin = begin  # told when loading is over and the clock starts
-        self._identity, self._method = "", None
+    @property
+    def begin(self) -> Callable[[int], None]:
+        """Call it with the seed when loading is over and the clock starts."""
 
     def loaded(self, loader: MethodLoader) -> Any:
-        if loader.identity != self._identity:
-            self._method, self._identity = loader.load(), loader.identity
-        return self._method
-
-    def perform(self, task: "Task") -> Record:
-        try:
-            return task.perform(self)
-        except (BrokenBoundError, RefusalError):
-            raise
-        except (Exception, SystemExit) as error:
-            return failure(reason_for(error), self._identity == task.loader.identity)
+        """What the loader loads. The last one is kept."""
 
 
 def failure(reason: str, has_loaded: bool = True) -> Record:
     return {"failure": reason[:500], "has_loaded": has_loaded}
 
 
-def reason_for(error: BaseException) -> str:
-    if isinstance(error, InputError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)
-    last = ([each for each in frames if is_users_file(each.filename)] or frames)[-1]
-    return f"{type(error).__name__}: {error} ({Path(last.filename).name}, line {last.lineno})"
-
-
 class Task:
     """`load_limit` and `run_limit` are the seconds after which its process is killed."""
 
     usual_seconds: ClassVar[float] = 0.05  # for the time left, until one has finished
+    record_keys: ClassVar[tuple[str, ...]] = ()  # a stored record without one of them is damaged
     loader: MethodLoader
 
     @property
     def key(self) -> str:
+        """A hash of all that its record depends on, as far as that is known before it runs."""
         raise NotImplementedError
+
+    @property
+    def released_key(self) -> str | None:
+        """Its key in release 0.2.0, if a record of that release still holds."""
+        return None
 
     @property
     def run_limit(self) -> float | None:
         return None
 
-    @property
-    def key_with_limit(self) -> str:
-        """Its key together with its time limit, under which a run that was cut short is kept."""
-        return self.key
+    def with_limit(self, key: str) -> str:
+        """A key together with the time limit, under which a run that was cut short is kept."""
+        return key
 
     def ended_freely(self, record: Record) -> bool:
         """Whether this record is what the task gives when time is no object."""
         return True
 
-    def perform(self, context: WorkerContext) -> Record:
+    def refreshed(self, record: Record, decision: Callable[[], Any]) -> Record | None:
+        """A stored record as today's code would give it, or None if the task must run again."""
+        return record
+
+    def perform(self, context: Context) -> Record:
         raise NotImplementedError

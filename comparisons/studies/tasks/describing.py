@@ -5,13 +5,16 @@ from functools import cached_property
 
 from ....solvers.method import Method
 from ..keys import key_of
-from .base import MethodLoader, Record, Task, WorkerContext
+from .base import Context, MethodLoader, Record, Task
+
+DESCRIPTION_KEYS = "sees", "is_random", "uses_time_limit", "training"
 
 
 @dataclass(frozen=True)
 class DescribeTask(Task):
     """Loads a method to learn what it is, away from the study's own process."""
 
+    record_keys = DESCRIPTION_KEYS
     loader: MethodLoader
     family: str
 
@@ -19,7 +22,7 @@ class DescribeTask(Task):
     def key(self) -> str:
         return key_of("probe", self.loader.identity, self.family)
 
-    def perform(self, context: WorkerContext) -> Record:
+    def perform(self, context: Context) -> Record:
         return described(context.loaded(self.loader), self.family)
 
 

@@ -1,6 +1,7 @@
 """The task of running one method on one instance."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -8,16 +9,19 @@ from typing import Any
 from ....formulations.base import Instance
 from ....formulations.errors import InputError
 from ....solvers.method import Method
+from ....solvers.result import Result
 from ....solvers.solving import solve
 from ..keys import key_of
+from ..reuse.versions import scoring_version
 from ..views import View
-from .base import MethodLoader, Record, Task, WorkerContext
+from .base import Context, MethodLoader, Record, Task
 
 
 @dataclass(frozen=True)
 class SolveTask(Task):
     """One method on one instance. With a `view`, it decides on what the view shows."""
 
+    record_keys = "method", "status", "seconds", "stopped_by", "details"
     loader: MethodLoader
     instance: Instance
     seed: int
@@ -28,9 +32,17 @@ class SolveTask(Task):
 
     @cached_property
     def key(self) -> str:
+        return self._key_for(self.loader.identity)
+
+    @property
+    def released_key(self) -> str | None:
+        identity = self.loader.released_identity
+        return self._key_for(identity) if identity else None
+
+    def _key_for(self, identity: str) -> str:
         view = self.view.identity if self.view else None
         budget = self.loader.uses_gap and self.gap, self.loader.uses_time_limit and self.time_limit
-        method = self.loader.identity, self.settings, self.seed
+        method = identity, {} if self.loader.holds_settings else self.settings, self.seed
         return key_of("run", *method, self.instance.fingerprint, view, *budget)
 
     @property
@@ -40,16 +52,28 @@ class SolveTask(Task):
             return None
         return 1.1 * self.time_limit + 1 if self.loader.worker_group else 2 * self.time_limit + 60
 
-    @property
-    def key_with_limit(self) -> str:
-        return f"{self.key} within {self.time_limit} s"
+    def with_limit(self, key: str) -> str:
+        return f"{key} within {self.time_limit} s"
 
     def ended_freely(self, record: Record) -> bool:
         in_time = self.time_limit is None or (record["seconds"] or 0) <= self.time_limit
         return in_time and not record["stopped_by"]
 
-    def perform(self, context: WorkerContext) -> Record:
-        shown = self.view.shown() if self.view else self.instance
+    def refreshed(self, record: Record, decision: Callable[[], Any]) -> Record | None:
+        """A method of the user's outlives an upgrade, and today's evaluator scores its decision."""
+        if record.get("scored_by") == scoring_version():
+            return record
+        try:
+            values = decision()
+            result = solve(self._shown(), lambda instance: values)
+        except InputError:
+            return None
+        scored = self._record_of(result)
+        names = "status", "cost", "score", "violations", "decision"
+        return record | {name: scored[name] for name in names}
+
+    def perform(self, context: Context) -> Record:
+        shown = self._shown()
         given = copy.copy(shown) if self.loader.worker_group else shown
         method: Method = context.loaded(self.loader)
         method.prepare(given, self.settings)
@@ -58,14 +82,22 @@ class SolveTask(Task):
         result = solve(given, method, **budget, **self.settings)
         if result.stopped_by == "interrupt":
             raise KeyboardInterrupt
-        if given is not shown and (given.fresh_fingerprint(), given.meta) != (
-            shown.fingerprint,
-            shown.meta,
-        ):
+        if given is not shown and _has_changed(given, shown):
             raise InputError("it changed its instance; work on a copy")
+        return self._record_of(result) | {"sees": str(method.sees(self.instance.family))}
+
+    def _shown(self) -> Instance:
+        return self.view.shown() if self.view else self.instance
+
+    def _record_of(self, result: Result) -> Record:
         result = self.view.judged(result) if self.view else result
         return result.to_dict() | {
             "seconds": result.details.get("reported_seconds", result.seconds),
             "time_limit": self.time_limit,
             "violations": result.score.violations if result.score else "",
+            "scored_by": scoring_version(),
         }
+
+
+def _has_changed(given: Instance, original: Instance) -> bool:
+    return given.fresh_fingerprint() != original.fingerprint or given.meta != original.meta

@@ -1,16 +1,19 @@
 """The task of training a built-in learner."""
 
 import tempfile
+import threading
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ....formulations.files import digest
 from ....formulations.generator import FILE_SETTINGS
 from ..keys import key_of
-from .base import MethodLoader, Record, Task, WorkerContext
-from .describing import described
+from ..reuse.released import TRAINED_DIFFERENTLY_NOW
+from ..store import set_aside
+from .base import Context, MethodLoader, Record, Task
+from .describing import DESCRIPTION_KEYS, described
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class TrainTask(Task):
     """Its record holds the agent's file as bytes, because a worker may be on another machine."""
 
     usual_seconds: ClassVar[float] = 30.0
+    record_keys = *DESCRIPTION_KEYS, "has_agent"
     loader: MethodLoader
     method: str
     point: dict[str, Any]
@@ -25,18 +29,26 @@ class TrainTask(Task):
     seed: int
     steps: int | None
     time_limit: float | None
+    version: str  # of the code that trains, and of the instances that it trains on
     checkpoint: Path | None = None
 
     @cached_property
     def key(self) -> str:
+        return key_of(self._key_of_settings, self.version)
+
+    @property
+    def released_key(self) -> str | None:
+        return None if self.method in TRAINED_DIFFERENTLY_NOW else self._key_of_settings
+
+    @cached_property
+    def _key_of_settings(self) -> str:
         tables = {name: digest(self.point[name]) for name in self.point.keys() & FILE_SETTINGS}
         plan = self.point | tables, self.settings, self.seed, self.steps, self.time_limit
         return key_of("train", self.method, *plan)
 
-    def perform(self, context: WorkerContext) -> Record:
-        train = context.loaded(self.loader)
-        context.begin(self.seed)
-        agent = train(
+    def perform(self, context: Context) -> Record:
+        train = partial(
+            context.loaded(self.loader),
             self.method,
             seed=self.seed,
             steps=self.steps,
@@ -45,6 +57,15 @@ class TrainTask(Task):
             **{name: value for name, value in self.point.items() if name != "family"},
             **{f"method.{name}": value for name, value in self.settings.items()},
         )
+        context.begin(self.seed)
+        has_begun = threading.Event()
+        try:
+            agent = train(progress=lambda *_: has_begun.set())
+        except Exception:
+            if has_begun.is_set() or not (self.checkpoint and self.checkpoint.exists()):
+                raise
+            set_aside(self.checkpoint)  # it failed before its first step, so while it resumed
+            agent = train()
         if agent.training.stopped_by == "interrupt":
             raise KeyboardInterrupt
         with tempfile.TemporaryDirectory() as folder:

@@ -1,0 +1,166 @@
+"""Records the files that the user's code depends on, in the process that runs it.
+
+A run may use what an earlier run in the same process has read and kept. So the process keeps
+one log, and each run depends on all of the log up to its own end.
+"""
+
+import os
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .file_states import State, Use, state_of, variable_state, whole_path
+from .mentions import NATIVE_SUFFIXES, mentioned_files, mentioned_variables, mentions_in_file
+from .watching import Access, watching
+
+CHANGED_IN_USE = "changed while it was in use"  # no file is ever found in this state
+
+
+class Stamp(NamedTuple):
+    """Tells cheaply whether a file has changed within one process's life."""
+
+    modified_ns: int
+    changed_ns: int
+    size: int
+
+
+class InputRecorder:
+    """`home` is the folder of the user's code. A file that the code writes is no input."""
+
+    def __init__(self, home: Path | None) -> None:
+        self._log, self._pages = uuid.uuid4().hex, 0
+        self._working_folder = Path.cwd()
+        self._home = home or self._working_folder
+        self._bases = {self._home, self._working_folder}
+        self._mentions: set[str] = set()
+        self._searched: set[str] = set()
+        self._variables = os.environ.copy()
+        self._logged: dict[tuple[Use, str], Stamp | None] = {}
+        self._outputs: set[Path] = set()
+        self._accessed: dict[tuple[Access, str], Stamp | None] = {}
+        self._started_ns = 0
+
+    @contextmanager
+    def recording(self, mentions: Iterable[str]) -> Iterator[None]:
+        """Watch one task. `mentions` are strings of its code and settings, which may name files."""
+        self._mentions.update(mentions)
+        self._started_ns = time.time_ns()
+        with watching(self._note):
+            yield
+
+    def report(self) -> dict[str, Any]:
+        """For the task's record: how far the log has come, and its new page if there is one."""
+        accessed, self._accessed = self._accessed, {}
+        outputs = self._new_outputs(accessed)
+        inputs = []
+        for (access, name), stamp in accessed.items():
+            if use := _use_of(access, name, stamp):
+                inputs += self._new_input(use, name, stamp)
+        native = self._listed_native_files(inputs)
+        if new_mentions := self._mentions - self._searched:
+            self._searched |= new_mentions
+            native.update(mentioned_files(self._mentions, self._bases | {self._home.parent}))
+            for name in mentioned_variables(new_mentions):
+                inputs.append((Use.VARIABLE, name, variable_state(self._variables.get(name))))
+        for file in {self._whole(str(path)) for path in native} - self._outputs:
+            if (Use.CONTENTS, str(file)) in self._logged:
+                continue
+            stamp = _stamp(file)
+            if stamp and self._is_new(stamp):
+                self._outputs.add(file)
+                outputs.append(str(file))
+            else:
+                inputs += self._new_input(Use.CONTENTS, str(file), stamp)
+        if not inputs and not outputs:
+            return {"inputs": [self._log, self._pages]}
+        self._pages += 1
+        folders = {"home": str(self._home), "working_folder": str(self._working_folder)}
+        page = folders | {"inputs": inputs, "outputs": outputs}
+        return {"inputs": [self._log, self._pages], "page": page}
+
+    def _note(self, access: Access, name: str) -> None:
+        """This is on the method's clock, so files are hashed later."""
+        if "\0" in name:  # no path has one, and the method gets Python's own error
+            return
+        if (folder := Path.cwd()) != self._working_folder:
+            name = str(folder / name)
+        if (access, name) not in self._accessed:
+            self._accessed[access, name] = _stamp(name)
+
+    def _new_outputs(self, accessed: dict[tuple[Access, str], Stamp | None]) -> list[str]:
+        ran_a_program = any(access is Access.PASS_ON for access, _ in accessed)
+        written = set()
+        for (access, name), before in accessed.items():
+            now = _stamp(self._working_folder / name)
+            if access in (Access.UPDATE, Access.PASS_ON):
+                is_written = now != before and not (self._working_folder / name).is_dir()
+            else:
+                is_written = access is Access.WRITE
+            # Python is not told when a compiled library or another program writes.
+            if now and access is not Access.LIST and (ran_a_program or _is_native(name)):
+                is_written |= self._is_new(now)
+            was_scratch = before is not None and now is None
+            if is_written or was_scratch:
+                written.add(self._whole(name))
+        written -= self._outputs
+        self._outputs |= written
+        return [str(path) for path in written if _stamp(path)]
+
+    def _new_input(self, use: Use, name: str, before: Stamp | None) -> list[tuple[Use, str, State]]:
+        """The entry for the log, in a list that is empty if none is needed."""
+        path = self._working_folder / name
+        now = _stamp(path)
+        is_logged = (use, name) in self._logged
+        if is_logged and (use is not Use.CONTENTS or self._logged[use, name] == before == now):
+            return []
+        if self._whole(name) in self._outputs and (use is not Use.LISTING or now is None):
+            return []
+        self._logged[use, name] = now
+        state = state_of(use, path)
+        if use is Use.CONTENTS and before != now and state != "folder":
+            return [(use, name, CHANGED_IN_USE)]
+        if use is Use.CONTENTS and state not in (None, "folder"):
+            self._bases.add(path.parent)
+            with suppress(OSError):
+                self._mentions |= mentions_in_file(path)
+        return [(use, name, state)]
+
+    def _listed_native_files(self, inputs: list[tuple[Use, str, State]]) -> set[Path]:
+        """Those in the listed folders that a compiled library may have opened."""
+        found: set[Path] = set()
+        for _, name, state in inputs:
+            if isinstance(state, list):
+                found.update(self._whole(name) / each for each in state if _is_native(each))
+        return found
+
+    def _is_new(self, stamp: Stamp) -> bool:
+        """Whether the file was written during this task."""
+        return self._started_ns < stamp.modified_ns <= time.time_ns()
+
+    def _whole(self, name: str) -> Path:
+        return whole_path(self._working_folder, name)
+
+
+def _use_of(access: Access, name: str, stamp: Stamp | None) -> Use | None:
+    if access is Access.WRITE or (access is Access.PASS_ON and stamp is None):
+        return None
+    if access is Access.LIST:
+        return Use.LISTING
+    if access is Access.LOOK_FOR and not _is_native(name):
+        return Use.PRESENCE
+    return Use.CONTENTS
+
+
+def _is_native(name: str) -> bool:
+    return name.lower().endswith(NATIVE_SUFFIXES)
+
+
+def _stamp(path: str | Path) -> Stamp | None:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return Stamp(status.st_mtime_ns, status.st_ctime_ns, status.st_size)

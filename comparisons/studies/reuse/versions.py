@@ -1,0 +1,94 @@
+"""Versions of offgap's own code, for keys. Each is a hash of source files, so nobody has to
+remember to raise it. Runs are cheap and get a wide one. Training is not, and gets a narrow one."""
+
+import ast
+import hashlib
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ..keys import key_of
+from ..user_files import PACKAGE
+
+_SOLVING_LIBRARIES = "deap", "highspy", "numpy", "pyomo", "pyscipopt", "scipy"
+# These hold defaults and names, which a key has already, or they only save and load an agent.
+_NO_PART_OF_TRAINING = "settings.py", "table.py", "agent.py"
+
+
+@cache
+def scoring_version() -> str:
+    """Of the code that turns a decision into a record."""
+    return key_of(*map(_folder_digest, ["formulations", "solvers", "comparisons/twin"]))
+
+
+@cache
+def solving_version() -> str:
+    """Of the built-in methods, with the libraries that solve for them."""
+    return key_of(scoring_version(), *map(version, _SOLVING_LIBRARIES))
+
+
+@cache
+def agent_version() -> str:
+    """Of the code with which a trained agent decides."""
+    return key_of(scoring_version(), _folder_digest("learners"))
+
+
+def training_version(learner_module: str) -> str:
+    """Of the code that trains one learner, whose module is named as in "joint.dqn_plus"."""
+    return learning_version("training", learner_module)
+
+
+def playing_version(family: str) -> str:
+    """Of the environment in which a user's policy plays."""
+    return learning_version("environments", f"{family}.env")
+
+
+@cache
+def learning_version(*modules: str) -> str:
+    """Of some modules below `learners`, and of the code of learners and families that they import.
+
+    Comments, docstrings and layout do not count.
+    """
+    codes: dict[Path, str] = {}
+    waiting = [PACKAGE / "learners" / f"{name.replace('.', '/')}.py" for name in modules]
+    while waiting:
+        if (file := waiting.pop()) not in codes and file.is_file():
+            codes[file], imported = _code_and_imports(file)
+            waiting += filter(_affects_learning, imported)
+    return key_of(sorted(codes.values()))
+
+
+def _affects_learning(file: Path) -> bool:
+    layer, *below = file.relative_to(PACKAGE).parts
+    if layer == "learners":
+        return file.name not in _NO_PART_OF_TRAINING
+    return len(below) > 1  # in the folder of one family
+
+
+@cache
+def _code_and_imports(file: Path) -> tuple[str, list[Path]]:
+    tree = ast.parse(file.read_bytes())
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef) and ast.get_docstring(
+            node
+        ):
+            del node.body[0]
+    return ast.unparse(tree), list(_relative_imports(tree, file))
+
+
+def _relative_imports(tree: ast.Module, file: Path) -> Iterator[Path]:
+    """Each name may be a module, or else a thing inside one. The caller keeps those that exist."""
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            source = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            if node.module:
+                yield source.with_suffix(".py")
+            yield from (source / f"{alias.name}.py" for alias in node.names)
+
+
+@cache
+def _folder_digest(name: str) -> str:
+    files = (PACKAGE / name).rglob("*.py")
+    texts = sorted(file.read_text(encoding="utf-8") for file in files)
+    return hashlib.sha256("\0".join(texts).encode()).hexdigest()

@@ -1,0 +1,81 @@
+"""Where tasks are performed: in a worker, or in the study's own process."""
+
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
+from pathlib import Path
+from typing import Any
+
+from ....formulations.errors import InputError
+from ....solvers.result import BrokenBoundError
+from ..reuse.recording import InputRecorder
+from ..serialisation import Serialised
+from ..user_files import is_users_file, own_imports
+from .base import MethodLoader, Record, RefusalError, Task, failure
+
+
+class WorkerContext:
+    """It keeps the last method, since tasks come grouped by method.
+
+    `begin` is told when loading is over and the clock starts, and `end` when the method is done.
+    With `records_inputs`, the record of a user's code says which files it depended on.
+    """
+
+    def __init__(
+        self,
+        begin: Callable[[int], None] = lambda seed: None,
+        end: Callable[[], None] = lambda: None,
+        records_inputs: bool = True,
+    ) -> None:
+        self.begin, self._end, self._records_inputs = begin, end, records_inputs
+        self._identity, self._method = "", None
+        self._group, self._imports = "", ExitStack()
+        self._recorder: InputRecorder | None = None
+
+    def loaded(self, loader: MethodLoader) -> Any:
+        if loader.identity != self._identity:
+            self._method, self._identity = loader.load(), loader.identity
+        return self._method
+
+    def perform(self, task: Task) -> Record:
+        """The task's record, or one that says why it failed."""
+        if task.loader.worker_group != self._group:
+            self._start_group(task.loader)
+        recorder = self._recorder
+        try:
+            with recorder.recording(task.loader.mentions) if recorder else nullcontext():
+                record = task.perform(self)
+        except (BrokenBoundError, RefusalError):
+            raise
+        except (Exception, SystemExit) as error:
+            record = failure(reason_for(error), self._identity == task.loader.identity)
+        if recorder is None:
+            return record
+        self._end()
+        return record | recorder.report()
+
+    def close(self) -> None:
+        """Leave the process's imports as they were."""
+        self._imports.close()
+
+    def _start_group(self, loader: MethodLoader) -> None:
+        """One group's code must not find what another's has imported, or it would go unrecorded."""
+        self.close()
+        self._group, self._identity, self._recorder = loader.worker_group, "", None
+        if loader.worker_group:
+            # An object in this process's memory goes on using the modules that it was made with.
+            in_memory = loader.load if isinstance(loader.load, Serialised) else None
+            self._imports.enter_context(own_imports(afresh=in_memory is None))
+            if self._records_inputs:
+                self._recorder = InputRecorder(loader.home)
+                if in_memory:
+                    in_memory.clear_caches()
+
+
+def reason_for(error: BaseException) -> str:
+    """An error in one line, which points to the last line of the user's code that it passed."""
+    if isinstance(error, InputError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)
+    last = ([each for each in frames if is_users_file(each.filename)] or frames)[-1]
+    return f"{type(error).__name__}: {error} ({Path(last.filename).name}, line {last.lineno})"
