@@ -3,9 +3,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 # On Linux an unpinned torch brings gigabytes of CUDA.
 PIN := $(if $(filter Linux,$(shell uname -s)),-c constraints-linux.txt)
+OLDEST ?= .venv/oldest
 PACKAGES := formulations solvers learners comparisons cli
 
-.PHONY: demo test test-slow lint bench gaps
+.PHONY: demo test test-slow test-oldest lint bench gaps
 
 demo: .venv/installed
 	$(BIN)/offgap demo
@@ -15,6 +16,17 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n 2 -m slow
+
+# The quick tests, with each dependency at its lowest version. On Linux that torch brings CUDA.
+# Compiled code is kept apart, because two versions of numba cannot share it.
+test-oldest: | $(OLDEST)/bin/python
+	$(OLDEST)/bin/python tests/oldest_versions.py > $(OLDEST)/requirements.txt
+	$(OLDEST)/bin/python -m pip install --quiet -r $(OLDEST)/requirements.txt -e .
+	$(OLDEST)/bin/python -m pip install --quiet --no-deps stable-baselines3==2.6.0 sb3-contrib==2.6.0
+	NUMBA_CACHE_DIR=$(abspath $(OLDEST))/numba $(OLDEST)/bin/python -m pytest -n 2
+
+$(OLDEST)/bin/python:
+	$(PYTHON) -m venv $(OLDEST)
 
 # mypy finds the folders as offgap.* through a link of that name.
 lint: .venv/installed-dev

@@ -63,10 +63,7 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     count those instances, for `method`. The 95% interval is for that pair alone.
     """
     groups = dict(tuple(runs[["method", "instance", "draw", "seed", "gap_low"]].groupby("method")))
-    gaps = {
-        name: group.groupby("instance")["gap_low"].mean(skipna=False).dropna()
-        for name, group in groups.items()
-    }
+    gaps = {name: _instance_gaps(group) for name, group in groups.items()}
     draws = runs.groupby("instance")["draw"].first()
     rows = []
     for pair in combinations(summarise(runs).index, 2):
@@ -78,3 +75,9 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
         rows.append([*pair, len(lead), lead.mean(), *ends, *counts])
     columns = "method other instances difference interval_low interval_high wins ties losses"
     return pd.DataFrame(rows, columns=columns.split())
+
+
+def _instance_gaps(runs: pd.DataFrame) -> pd.Series:
+    """The mean gap of each instance on which every run has one."""
+    gaps = runs.groupby("instance")["gap_low"]
+    return gaps.mean()[gaps.count() == gaps.size()]
