@@ -146,18 +146,21 @@ def test_what_a_method_writes_is_no_input():
     code = """
 import tempfile, uuid
 from safetensors.numpy import save_file
+BEST = HERE / "best.safetensors"
 count = int(Path("count").read_text()) if Path("count").exists() else 0
 def batch():
     Path("count").write_text(str(count + 1))
     os.makedirs("dumps", exist_ok=True)
     Path("dumps", f"{len(os.listdir('dumps'))}-{len(os.listdir())}").write_text("x")
     save_file({"x": np.random.rand(1)}, "last.safetensors")
+    save_file({"x": np.random.rand(1)}, BEST)
     with tempfile.TemporaryDirectory() as folder:
         np.save(Path(folder, "b.npy"), 10)
         return np.load(Path(folder, "b.npy"))
 """
-    write("top.py", HEAD + code)
-    assert [costs_and_calls()[1] for _ in range(2)] == [2, 0]
+    for edit in ("", "# The outputs are there from the start."):
+        write("top.py", HEAD + code + edit)
+        assert [costs_and_calls()[1] for _ in range(2)] == [2, 0]
 
 
 def test_a_copied_project_is_checked_against_its_own_files(monkeypatch):

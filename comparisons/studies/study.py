@@ -31,17 +31,17 @@ class Study:
             raise InputError("a comparison needs at least one instance and one method")
         if len(self.instances) * len(self.methods) * self.seeds > MAX_RUNS:
             raise InputError(f"instances × methods × seeds is above the limit of {MAX_RUNS:,}")
-        for family in dict.fromkeys(item.instance.family for item in self.instances):
-            _check_measures(self.measures, family)
+        _check_measures(self.measures, {item.instance.family for item in self.instances})
         for spec in self.methods:
             with blaming(spec.label):
                 spec.check(self.instances)
 
 
-def _check_measures(names: tuple[str, ...], family: str) -> None:
-    score_type = get_type_hints(FAMILIES[family].score)["return"]
-    figures = {each.name for each in fields(score_type)}
+def _check_measures(names: tuple[str, ...], families: set[str]) -> None:
+    score_types = [get_type_hints(FAMILIES[family].score)["return"] for family in families]
+    figures = {each.name for score_type in score_types for each in fields(score_type)}
     offered = [name for name, measure in MEASURES.items() if measure.column in figures]
     for name in names:
         if name not in offered:
+            family = " or ".join(sorted(families))
             raise InputError(f"{family} has no measure '{name}'; use one of: {', '.join(offered)}")

@@ -17,6 +17,9 @@ from .mentions import NATIVE_SUFFIXES, mentioned_files, mentioned_variables, men
 from .watching import Access, watching
 
 CHANGED_IN_USE = "changed while it was in use"  # no file is ever found in this state
+# The loading and the first run. A mentioned file that changes in these is the method's output.
+# A later change may be the user's, and then the runs must not be reused.
+FIRST_TASKS = 2
 
 
 class Stamp(NamedTuple):
@@ -41,13 +44,17 @@ class InputRecorder:
         self._logged: dict[tuple[Use, str], Stamp | None] = {}
         self._outputs: set[Path] = set()
         self._accessed: dict[tuple[Access, str], Stamp | None] = {}
-        self._started_ns = 0
+        self._tasks, self._started_ns = 0, 0
 
     @contextmanager
     def recording(self, mentions: Iterable[str]) -> Iterator[None]:
         """Watch one task. `mentions` are strings of its code and settings, which may name files."""
         self._mentions.update(mentions)
         self._started_ns = time.time_ns()
+        self._tasks += 1
+        if self._tasks <= FIRST_TASKS:
+            for file in self._mentioned_files():
+                self._note(Access.UPDATE, str(file))
         with watching(self._note):
             yield
 
@@ -62,10 +69,10 @@ class InputRecorder:
         native = self._listed_native_files(inputs)
         if new_mentions := self._mentions - self._searched:
             self._searched |= new_mentions
-            native.update(mentioned_files(self._mentions, self._bases | {self._home.parent}))
+            native.update(self._mentioned_files())
             for name in mentioned_variables(new_mentions):
                 inputs.append((Use.VARIABLE, name, variable_state(self._variables.get(name))))
-        for file in {self._whole(str(path)) for path in native} - self._outputs:
+        for file in native - self._outputs:
             if (Use.CONTENTS, str(file)) in self._logged:
                 continue
             stamp = _stamp(file)
@@ -127,6 +134,10 @@ class InputRecorder:
             with suppress(OSError):
                 self._mentions |= mentions_in_file(path)
         return [(use, name, state)]
+
+    def _mentioned_files(self) -> set[Path]:
+        files = mentioned_files(self._mentions, self._bases | {self._home.parent})
+        return {self._whole(str(file)) for file in files}
 
     def _listed_native_files(self, inputs: list[tuple[Use, str, State]]) -> set[Path]:
         """Those in the listed folders that a compiled library may have opened."""
