@@ -77,3 +77,89 @@ def awkward_joint(seed, devices=None, slots=None, sizes=None):
 def random_schedule(instance, rng):
     place = (instance.reachable * (1 + rng.random(instance.reachable.shape))).argmax(axis=2)
     return {"place": place, "batch": rng.choice(instance.batch_sizes, place.shape)}
+
+
+def at_the_ends(instance, seed, ends):
+    """Move one to three keys, in whole or in part, to an end of the range that they may take."""
+    rng = np.random.default_rng([seed, 3])
+    keys = {}
+    for name in rng.choice(list(ends), rng.integers(1, 4), replace=False).tolist():
+        end, value = rng.choice(ends[name]), getattr(instance, name)
+        if np.ndim(value):
+            end = np.where(rng.random(value.shape) < rng.choice([0.5, 0.5, 1]), end, value)
+        keys[name] = end
+    return keys
+
+
+JOINT_ENDS = {
+    "slot_s": [1e-6, 1e12],
+    "deadline_s": [1e-6, 1e12],
+    "device_hz": [1e5, 1e15],
+    "power_w": [1e-9, 10],
+    "capacitance": [1e-40, 1e-15],
+    "sample_cycles": [1, 1e15],
+    "cell_hz": [1e5, 1e15],
+    "cell_link_hz": [500, 1e12],
+    "macro_link_hz": [500, 1e12],
+    "noise_w_per_hz": [1e-30, 1e-3],
+    "model_bits": [0, 32, 1e13],
+    "window_samples": [0, 1e-9, 1e12],
+    "slot_samples": [0, 1e-9, 1e12],
+    "cell_pool_hz": [500, 1e12],
+    "macro_pool_hz": [500, 1e12],
+    "penalty_j": [0, 1e-15, 1e12],
+    "task_bits": [0, 32, 1e13],
+    "task_cycles": [0, 1e4, 1e16],
+    "macro_gain": [1e-30, 1e3],
+    "cell_gain": [0, 1e-30, 1e3],
+}
+PARTIAL_ENDS = {
+    "time_weight": [0, 1],
+    "bandwidth_hz": [500, 1e12],
+    "noise_w": [1e-30, 1e-3],
+    "model_bits": [0, 32, 1e13],
+    "local_iterations": [1, 10_000],
+    "rounds": [1e-12, 1e15],
+    "cell_hz": [1e5, 1e15],
+    "cell_power_w": [1e-9, 10],
+    "backhaul_gain": [1e-30, 1e3],
+    "capacitance": [1e-40, 1e-15],
+    "device_hz": [1e5, 1e15],
+    "data_bits": [32, 1e13],
+    "cycles_per_bit": [1e-3, 1e8],
+    "power_w": [1e-9, 10],
+    "gain": [1e-30, 1e3],
+}
+
+
+def extreme_joint(seed):
+    """Small enough to enumerate, with idle tasks, exact ties, and keys at their ends."""
+    instance, rng = awkward_joint(seed), np.random.default_rng([seed, 4])
+    if rng.random() < 0.4:
+        idle = rng.random(instance.task_bits.shape) < 0.4
+        instance = instance.replace(task_bits=np.where(idle, 0, instance.task_bits))
+    if rng.random() < 0.2:  # every local task ends exactly on its deadline
+        instance = instance.replace(task_cycles=instance.deadline_s * instance.device_hz)
+    keys = at_the_ends(instance, seed, JOINT_ENDS)
+    deadline = keys.get("deadline_s", instance.deadline_s)
+    keys["deadline_s"] = np.minimum(deadline, keys.get("slot_s", instance.slot_s))
+    return instance.replace(**keys)
+
+
+def unlimited_partial(seed):
+    """Ordinary devices, with limits that stand for 'no limit', and often only time or energy."""
+    instance, rng = awkward_partial(seed, 2 + seed % 4), np.random.default_rng([seed, 5])
+    return instance.replace(
+        round_limit_s=rng.choice([instance.round_limit_s, 1e6, 1e12]),
+        upload_limit_s=rng.choice([instance.upload_limit_s, 1e6, 1e12]),
+        device_min_hz=rng.choice([instance.device_min_hz.min(), 0, 1e3]),
+        time_weight=rng.choice([instance.time_weight, 0, 1]),
+    )
+
+
+def extreme_partial(seed):
+    """The same, with other keys at their ends too."""
+    instance = unlimited_partial(seed)
+    keys = at_the_ends(instance, seed, PARTIAL_ENDS)
+    slowest = np.minimum(instance.device_min_hz, keys.get("device_hz", instance.device_hz))
+    return instance.replace(**keys, device_min_hz=slowest)

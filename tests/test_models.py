@@ -32,6 +32,21 @@ def test_the_joint_objective_equals_the_evaluator(seed, form):
     )
 
 
+@pytest.mark.parametrize("sense", [pyo.minimize, pyo.maximize])
+@pytest.mark.parametrize("seed", range(16))
+def test_tight_energies_are_true_whichever_way_the_objective_pushes(seed, sense):
+    instance, rng = awkward_joint(seed, 5, 2, [0, 50, 100]), np.random.default_rng(seed)
+    idle = rng.random((2, 5)) < 0.3
+    instance = instance.replace(penalty_j=0.7, task_bits=np.where(idle, 0, instance.task_bits))
+    model = build_model(instance, "tight")
+    model.cost.sense = sense
+    truth = simulate(instance, **vars(solve_model(model).decision))
+    for t, i in model.tasks:
+        for name in ("task_energy", "training_energy"):
+            expected = getattr(truth, name)[t - 1, i - 1]
+            assert pyo.value(model.component(name)[t, i]) == pytest.approx(expected, abs=1e-7)
+
+
 @pytest.mark.parametrize("seed", range(18))
 def test_the_partial_objective_equals_the_evaluator(seed):
     instance = awkward_partial(seed).replace(round_limit_s=1e6, upload_limit_s=1e6)

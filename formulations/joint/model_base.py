@@ -31,8 +31,7 @@ def decisions(data: JointInstance, form: str) -> Any:
         )
     trains = len(data.batch_sizes) > 1 or data.window_samples > 0 or data.slot_samples > 0
     m = pyo.ConcreteModel(f"Xiao et al. ({19 if trains else 9}), {form}")
-    local = physics.local_energy(data, np.arange(data.slots)[:, None], np.arange(data.devices))
-    m.origin = Origin(data, form, read_schedule, float(local.mean()) / 10 or 1.0, CHECKS)
+    m.origin = Origin(data, form, read_schedule, _cost_scale(data), CHECKS)
     m.slots = pyo.RangeSet(data.slots)
     m.devices = pyo.RangeSet(data.devices)
     m.cells = pyo.RangeSet(data.cells)
@@ -65,6 +64,11 @@ def decisions(data: JointInstance, form: str) -> Any:
         return m.u[t, i, 0] + sum(m.u[t, i, j] for j in cells_of(data, t, i)) == 1
 
     return m
+
+
+def _cost_scale(data: JointInstance) -> float:
+    """The size of a small but typical term of the cost: a task at its cheapest place."""
+    return float(physics.least_task_energy(data).mean()) or 1.0
 
 
 def cells_of(data: JointInstance, t: int, i: int) -> list[int]:
@@ -117,7 +121,7 @@ def add_objective(m: Any, data: JointInstance) -> None:
     energy = sum(m.task_energy.values()) + sum(m.training_energy.values())
     m.energy = pyo.Expression(expr=energy, doc="(18) all energy [J]")
     penalty: Any = 0
-    if data.penalty_j is not None:
+    if data.penalty_j:
         counts = [
             sum(m.component(name).values()) for name in ("late", "window_short", "slot_short")
         ]

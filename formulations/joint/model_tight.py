@@ -73,16 +73,32 @@ def build(data: JointInstance) -> Any:
 
 
 def _cell_ways(data: JointInstance, t: int, i: int, j: int) -> list[Way]:
-    loads = np.arange(1, len(base.devices_of(data, t, j)) + 1 if data.cells_are_shared else 2)
+    """The options of one task in one cell, from the smallest load to the largest."""
+    largest = len(base.devices_of(data, t, j)) if data.cells_are_shared else 1
+    loads = np.arange(1, largest + 1)
     at = (data, t - 1, i - 1, j - 1, loads)
-    busy = np.broadcast_to(physics.send_time(*at), loads.shape)
-    late = ~physics.within(busy + physics.server_time(*at), data.deadline_s[t - 1, i - 1])
-    ways, first = [], 1
-    for (seconds, is_late), run in groupby(zip(busy.tolist(), late.tolist(), strict=True)):
-        same = range(first, first + len(list(run)))
-        ways.append(Way(j, same, seconds, float(data.power_w[i - 1]) * seconds, is_late))
-        first = same.stop
+    busy = np.broadcast_to(physics.send_time(*at), loads.shape).tolist()
+    late = (
+        ~physics.within(busy + physics.server_time(*at), data.deadline_s[t - 1, i - 1])
+    ).tolist()
+    power = float(data.power_w[i - 1])
+    ways = []
+    for same_rate in _equal_rate_loads(data.cell_link_hz, data.cell_pool_hz, largest):
+        for is_late, group in groupby(same_rate, key=lambda load: late[load - 1]):
+            same = list(group)
+            seconds = busy[same[0] - 1]
+            ways.append(Way(j, range(same[0], same[-1] + 1), seconds, power * seconds, is_late))
     return ways
+
+
+def _equal_rate_loads(link_hz: float, pool_hz: float | None, largest: int) -> list[range]:
+    """The loads 1..largest, grouped by the bandwidth that each user gets.
+
+    The small loads all get the link's whole bandwidth. Each larger load is a group of its own.
+    """
+    unslowed = max(physics.unslowed_users(link_hz, pool_hz, largest), 1)
+    slowed = [range(load, load + 1) for load in range(unslowed + 1, largest + 1)]
+    return [range(1, unslowed + 1), *slowed]
 
 
 def _add_ways(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[Way, Any]]]:
@@ -104,32 +120,42 @@ def _add_ways(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[W
 
 
 def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Way]]) -> None:
-    loads = {(t, i, j, way.loads[-1]): way.loads for (t, i, j), ws in remote.items() for way in ws}
-    room = {(t, j): range(1, len(base.devices_of(data, t, j)) + 1) for t, _, j in remote}
+    """`load_is` holds each cell's true load, and a task takes the option that covers it."""
+    loads = {}
+    for (t, i, j), ways in remote.items():
+        for way in ways:
+            loads[t, i, j, way.loads[-1]] = way.loads
+    in_range = {(t, j): base.devices_of(data, t, j) for t, _, j in remote}
+    possible = {cell: range(1, len(devices) + 1) for cell, devices in in_range.items()}
     m.x = pyo.Var(
         list(loads),
         domain=pyo.Binary,
-        doc="(1), (3) x: it runs in j, in the way that ends at load n",
+        doc="(1), (3) x: it runs in j, whose load is in a range that ends at n",
     )
-    m.room = pyo.Var(
-        [(t, j, n) for (t, j), sizes in room.items() for n in sizes],
+    m.load_is = pyo.Var(
+        [(t, j, n) for (t, j), sizes in possible.items() for n in sizes],
         domain=pyo.Binary,
-        doc="(1), (3) w^cell: the cell is split n ways",
+        doc="(1), (3) w^cell: the cell holds exactly n tasks",
     )
 
-    @m.Constraint(list(remote), doc="(9a) a task in a cell runs in one of its ways")
+    @m.Constraint(list(remote), doc="(9a) a task in a cell takes one of its options")
     def one_way(m: Any, t: int, i: int, j: int) -> Any:
         return m.u[t, i, j] == sum(m.x[t, i, j, way.loads[-1]] for way in remote[t, i, j])
 
-    @m.Constraint(list(room), doc="(1), (3) a cell is split in one way")
-    def one_split(m: Any, t: int, j: int) -> Any:
-        return sum(m.room[t, j, n] for n in room[t, j]) <= 1
+    @m.Constraint(list(possible), doc="(1), (3) a cell has one load, or is empty")
+    def one_load(m: Any, t: int, j: int) -> Any:
+        return sum(m.load_is[t, j, n] for n in possible[t, j]) <= 1
 
-    @m.Constraint(list(loads), doc="(1), (3) a way needs a load in its range")
+    @m.Constraint(list(possible), doc="(1), (3) it is the cell's true load [tasks]")
+    def true_load(m: Any, t: int, j: int) -> Any:
+        tasks = sum(m.u[t, i, j] for i in in_range[t, j])
+        return tasks == sum(n * m.load_is[t, j, n] for n in possible[t, j])
+
+    @m.Constraint(list(loads), doc="(1), (3) an option needs a load in its range")
     def way_needs_load(m: Any, t: int, i: int, j: int, n: int) -> Any:
-        return m.x[t, i, j, n] <= sum(m.room[t, j, k] for k in loads[t, i, j, n])
+        return m.x[t, i, j, n] <= sum(m.load_is[t, j, k] for k in loads[t, i, j, n])
 
-    # Loads up to `unslowed` all get the link's whole bandwidth; each later one stands alone.
+    # The constraints above make the model exact. `capacity` only tightens its relaxation.
     unslowed = physics.unslowed_users(data.cell_link_hz, data.cell_pool_hz, data.devices)
     ending_at = defaultdict(list)
     for t, i, j, n in loads:
@@ -139,46 +165,53 @@ def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], l
     def capacity(m: Any, t: int, j: int, n: int) -> Any:
         span = range(1 if n <= unslowed else n, n + 1)
         tasks = sum(x for k in span for x in ending_at.get((t, j, k), ()))
-        return tasks <= sum(k * m.room[t, j, k] for k in span)
+        return tasks <= sum(k * m.load_is[t, j, k] for k in span)
 
 
 def _add_uploads(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[float, Any]]]:
     """Each device's possible upload times, shortest first, with the variable that takes each."""
-    unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
-    counts = range(max(unslowed, 1), data.devices + 1)
+    groups = _equal_rate_loads(data.macro_link_hz, data.macro_pool_hz, data.devices)
+    counts = {group[-1]: group for group in groups}
     pooled = len(counts) > 1 and len(m.trainings) > 0
     if pooled:
-        m.split = pyo.Var(
-            m.slots, counts, domain=pyo.Binary, doc="(12) w^macro: the pool is split m ways"
-        )
-        m.v = pyo.Var(m.trainings, counts, bounds=(0, 1), doc="(12) s: it trains, under that split")
+        _add_trainers(m, data, counts)
+    uploads = {}
+    for t, i in m.trainings:
+        times = np.atleast_1d(physics.upload_time(data, t - 1, i - 1, np.array(list(counts))))
+        taken = [m.v[t, i, n] for n in counts] if pooled else [m.z[t, i]]
+        uploads[t, i] = list(zip(times.tolist(), taken, strict=True))
+    return uploads
 
-        @m.Constraint(m.slots, doc="(12) the macro pool is split in one way")
-        def one_macro_split(m: Any, t: int) -> Any:
-            return sum(m.split[t, n] for n in counts) == 1
 
-        @m.Constraint(m.trainings, doc="(12) a device that trains takes a share")
-        def takes_share(m: Any, t: int, i: int) -> Any:
-            return m.z[t, i] == sum(m.v[t, i, n] for n in counts)
+def _add_trainers(m: Any, data: JointInstance, counts: dict[int, range]) -> None:
+    """`counts` maps n to the numbers of trainers that get the same bandwidth as n trainers do."""
+    numbers = range(1, data.devices + 1)
+    m.trainers_are = pyo.Var(
+        m.slots, numbers, domain=pyo.Binary, doc="(12) w^macro: exactly m devices train"
+    )
+    m.v = pyo.Var(
+        m.trainings,
+        list(counts),
+        bounds=(0, 1),
+        doc="(12) s: it trains, with the bandwidth that m trainers get",
+    )
 
-        @m.Constraint(m.trainings, counts, doc="(12) of the slot's own split")
-        def share_needs_split(m: Any, t: int, i: int, n: int) -> Any:
-            return m.v[t, i, n] <= m.split[t, n]
+    @m.Constraint(m.slots, doc="(12) a slot has one number of trainers, or none")
+    def one_count(m: Any, t: int) -> Any:
+        return sum(m.trainers_are[t, n] for n in numbers) <= 1
 
-        @m.Constraint(m.slots, counts, doc="(12) no more trainers than shares [devices]")
-        def macro_capacity(m: Any, t: int, n: int) -> Any:
-            return sum(m.v[t, i, n] for i in m.devices) <= n * m.split[t, n]
+    @m.Constraint(m.trainings, doc="(12) a device that trains takes a share")
+    def takes_share(m: Any, t: int, i: int) -> Any:
+        return m.z[t, i] == sum(m.v[t, i, n] for n in counts)
 
-    return {
-        (t, i): [
-            (
-                float(physics.upload_time(data, t - 1, i - 1, n)),
-                m.v[t, i, n] if pooled else m.z[t, i],
-            )
-            for n in counts
-        ]
-        for t, i in m.trainings
-    }
+    @m.Constraint(m.trainings, list(counts), doc="(12) the share fits the number of trainers")
+    def share_needs_count(m: Any, t: int, i: int, n: int) -> Any:
+        return m.v[t, i, n] <= sum(m.trainers_are[t, k] for k in counts[n])
+
+    @m.Constraint(m.slots, list(counts), doc="(12) it is the true number [devices]")
+    def true_count(m: Any, t: int, n: int) -> Any:
+        trainers = sum(m.v[t, i, n] for i in m.devices)
+        return trainers == sum(k * m.trainers_are[t, k] for k in counts[n])
 
 
 def _overruns(

@@ -39,6 +39,14 @@ def send_time(data: JointInstance, t: Any, i: Any, j: Any, load: Any) -> Floats:
     return data.task_bits[t, i] / _rate(data, i, band, data.cell_gain[t, i, j])
 
 
+def least_task_energy(data: JointInstance) -> Floats:
+    """T×N: each task's energy at its cheapest place, if it has the cell to itself."""
+    energy = local_energy(data, np.arange(data.slots)[:, None], np.arange(data.devices))
+    t, i, j = np.nonzero(data.cell_gain)
+    np.minimum.at(energy, (t, i), data.power_w[i] * send_time(data, t, i, j, 1))
+    return energy
+
+
 def server_time(data: JointInstance, t: Any, i: Any, j: Any, load: Any) -> Floats:
     """(3)"""
     return data.task_cycles[t, i] * (load if data.share_cell_cpu else 1) / data.cell_hz[j]
