@@ -118,3 +118,27 @@ def test_each_partial_constraint_is_checked(changes, scale, broken):
         evaluate(instance, shares | {key: shares[key] * by for key, by in scale.items()}).broken
         == broken
     )
+
+
+@pytest.mark.parametrize("problem", ["p1", "p2", "p3"])
+@pytest.mark.parametrize("limit", ["round_limit_s", "upload_limit_s"])
+def test_a_limit_that_is_missed_by_a_hair_is_forgiven_at_nearly_the_same_cost(limit, problem):
+    """Every CPU is at full speed, so the slowest device needs a share of the others'."""
+    instance = generate("partial", problem=problem)
+    band, server = equal_shares(instance)
+    shares = balanced(instance, band, np.ones(12), server)
+    outcome = partial.simulate(instance, shares)
+    used = {
+        "round_limit_s": (1 + outcome.excess["round limit (21a)"]) * instance.round_limit_s,
+        "upload_limit_s": outcome.upload.max(),
+    }[limit]
+    score = evaluate(instance.replace(**{limit: used * (1 - 5e-7)}), shares)
+    assert score.allowed and score.cost == pytest.approx(outcome.cost, rel=1e-5)
+
+
+def test_the_tolerance_does_not_make_an_impossible_round_possible():
+    instance = generate("partial", devices=1, cells=1, model_bits=0)
+    fastest = balanced(instance, *np.ones((3, 1)))
+    shortest = evaluate(instance, fastest).time_s
+    score = evaluate(instance.replace(round_limit_s=shortest * (1 - 5e-7)), fastest)
+    assert score.broken == ("round limit (21a)",)

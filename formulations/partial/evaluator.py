@@ -11,8 +11,10 @@ from ..errors import InputError
 from ..quantities import Floats
 from .instance import Allocation, PartialInstance
 from .physics import Loads, cell_sums
+from .repair import repairs
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # a decision that breaks no constraint by more than this is repaired
+ROUNDING = 1e-9  # what a repaired decision may still exceed a limit by
 # Wider than [0, 1]: a share above 1 breaks a constraint, which the score reports.
 SHARE = q.Quantity(-TOLERANCE, 1e6, "a share, normally from 0 to 1")
 
@@ -44,7 +46,15 @@ class Outcome:
     @property
     def infeasibility(self) -> Floats:
         """0 for a feasible candidate, and larger the further from feasible it is."""
-        return sum((np.where(e <= TOLERANCE, 0, e) for e in self.excess.values()), np.zeros(()))
+        return self.excess_above(TOLERANCE)
+
+    def excess_above(self, tolerance: float) -> Floats:
+        """The total excess of the constraints that are broken by more than `tolerance`."""
+        return sum((np.where(e <= tolerance, 0, e) for e in self.excess.values()), np.zeros(()))
+
+    def broken(self, tolerance: float) -> tuple[str, ...]:
+        """The names of those constraints, for a single candidate."""
+        return tuple(name for name, value in self.excess.items() if value > tolerance)
 
 
 def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
@@ -87,8 +97,20 @@ def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
 
 
 def score(data: PartialInstance, shares: Allocation) -> PartialScore:
+    """The score of one allocation.
+
+    One that uses the tolerance is scored as a nearby allocation that keeps every constraint, so
+    its cost is never below the optimum. If none is found, it is not allowed.
+    """
     outcome = simulate(data, shares)
-    broken = tuple(name for name, value in outcome.excess.items() if value > TOLERANCE)
+    broken = outcome.broken(TOLERANCE)
+    if not broken and outcome.broken(0):
+        broken = outcome.broken(ROUNDING)
+        for nearby in repairs(data, shares):
+            repaired = simulate(data, nearby)
+            if not repaired.broken(ROUNDING):
+                outcome, broken = repaired, ()
+                break
     return PartialScore(
         cost=_finite(outcome.cost),
         feasible=not broken,

@@ -11,6 +11,8 @@ import numpy as np
 from ..quantities import Floats, Ints
 from .instance import Allocation, PartialInstance
 
+ROUND_UP = 2 * np.finfo(float).eps
+
 
 @dataclass(frozen=True)
 class Loads:
@@ -48,7 +50,9 @@ class Loads:
         """(26): the share at which device and server end together, and 0 without a server."""
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             remote = self.upload_s / band + self.server_s / server
-            return np.where(np.isinf(remote), 0.0, 1 / (1 + remote * cpu / self.local_s))
+            offload = np.where(np.isinf(remote), 0.0, 1 / (1 + remote * cpu / self.local_s))
+        # Near 1, rounding ϑ down would leave a slow device far more work than (26) gives it.
+        return np.where(offload > 1 - 1e-4, np.minimum(offload + ROUND_UP, 1), offload)
 
 
 def _full_rate(data: PartialInstance, power: Floats, gain: Floats) -> Floats:

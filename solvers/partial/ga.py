@@ -6,7 +6,7 @@ the one slowest device would hide the effect of every other gene.
 
 import numpy as np
 
-from ...formulations.partial.evaluator import simulate
+from ...formulations.partial.evaluator import ROUNDING, simulate
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.quantities import Floats
 from ..budget import Budget
@@ -31,7 +31,7 @@ def run(data: PartialInstance, budget: Budget, seed: int, settings: GaSettings) 
 
     def costs_of(genes: Floats) -> Floats:
         outcome = simulate(data, decoded(genes))
-        broken = outcome.infeasibility
+        broken = outcome.excess_above(ROUNDING)  # the tolerance gains nothing in the score
         return np.where(broken > 0, INFEASIBLE * broken.clip(None, 1e30), outcome.cost)[:, None]
 
     def mate(a: Individual, b: Individual) -> None:
