@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
-from awkward import awkward_partial
-from offgap.formulations import build_model, generate
+from awkward import awkward_partial, extreme_partial, unlimited_partial
+from offgap.formulations import build_model, evaluate, generate, load
 from offgap.formulations.partial.physics import equal_shares
-from offgap.solvers import solve, solve_model
+from offgap.solvers import load_decision, solve, solve_model
 from offgap.solvers.partial.problem import Problem, Restriction
 from offgap.solvers.partial.relaxation import Relaxation
+
+FAULTS = Path(__file__).parent / "faults"
 
 
 def assert_agrees_with_scip(cost, bound, scip):
@@ -68,6 +72,58 @@ def test_no_allowed_decision_beats_the_bound_and_p2_is_below_the_others(seed):
         ]:
             assert not other.score.allowed or other.cost >= result.bound * (1 - 1e-9)
         assert result.cost is None or best[p2].bound <= result.cost
+
+
+@pytest.mark.parametrize("name", ["huge-limit", "three-devices-open"])
+def test_a_nearly_idle_cpu_and_a_huge_limit_are_proven(name):
+    instance = load(FAULTS / f"{name}.json")
+    result = solve(instance)
+    assert result.status == "optimal"
+    assert result.bound <= solve(instance, "slsqp").cost <= 1.001 * result.cost
+
+
+@pytest.mark.parametrize("draw", [unlimited_partial, extreme_partial])
+@pytest.mark.parametrize("seed", range(100))
+def test_the_bound_holds_at_the_ends_of_the_ranges(seed, draw):
+    """No rule beats it, and nor does the optimum under tighter limits."""
+    instance = draw(seed)
+    result = solve(instance, time_limit=20 if draw is unlimited_partial else 1)
+    assert draw is extreme_partial or result.status in ("optimal", "infeasible")
+    tighter = instance.replace(round_limit_s=min(instance.round_limit_s, 1e3))
+    for other in (solve(instance, "greedy"), solve(tighter, time_limit=1)):
+        if other.score and other.score.allowed:
+            assert other.cost >= result.bound * (1 - 1e-8)
+
+
+def test_an_offloaded_share_just_above_one_gains_nothing():
+    instance = load(FAULTS / "offload-above-one.json")
+    score = evaluate(instance, load_decision(instance, FAULTS / "offload-above-one.decision.json"))
+    assert score.allowed and score.cost >= solve(instance, gap=1e-7).bound
+
+
+@pytest.mark.parametrize("draw", [awkward_partial, unlimited_partial])
+@pytest.mark.parametrize("seed", range(60))
+def test_no_tolerance_buys_cost(seed, draw):
+    """The optimum under limits a hair looser, with each share then moved by a hair."""
+    instance, rng, hair = draw(seed), np.random.default_rng(seed), 9e-7
+    looser = instance.replace(
+        round_limit_s=min(instance.round_limit_s * (1 + hair), 1e12),
+        upload_limit_s=min(instance.upload_limit_s * (1 + hair), 1e12),
+        device_min_hz=np.where(instance.device_min_hz > 2e3, 1 - hair, 1) * instance.device_min_hz,
+    )
+    best, cheat = (solve(each, gap=1e-8, time_limit=0.5) for each in (instance, looser))
+    if cheat.decision is None:
+        assert best.status == "infeasible"
+        return
+    assert evaluate(instance, cheat.decision).allowed
+    for _ in range(12):
+        moves = hair * rng.choice([-1, 0, 1, 1], 4)
+        shares = {
+            name: cheat.decision[name] * (1 + move)
+            for name, move in zip(["offload", "band", "cpu", "server"], moves, strict=True)
+        }
+        score = evaluate(instance, shares)
+        assert not score.allowed or score.cost >= best.bound * (1 - 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -35,7 +35,8 @@ def _respond(row: Floats, terms: Floats, time: float, tied: bool) -> tuple[float
         time = offload * terms[_PACE]
     else:
         offload = min(max(1 - terms[_WISH] * time / local, 0.0), most)
-    return offload, min(max((1 - offload) * local / time, row[at.LEAST_CPU], 1e-9), 1.0)
+    cpu = min(max((1 - offload) * local / time, row[at.LEAST_CPU]), 1.0)
+    return offload, cpu if cpu > 0 else 1e-9  # a CPU at 0 would never end its round
 
 
 @kernel
@@ -97,7 +98,7 @@ def complete(devices: Floats, cell: Ints, cells: Floats, rules: Floats, shares: 
         model_energy += row[at.POWER] * row[at.MODEL] / band[i]
         cell_band[cell[i]] += band[i]
     limit = rules[at.ROUND_LIMIT] - model_time
-    if not shortest <= limit + 1e-9 * rules[at.ROUND_LIMIT]:
+    if not shortest <= limit + 1e-12 * rules[at.ROUND_LIMIT]:
         return inf
 
     weight, low, high = rules[at.WEIGHT], shortest, max(min(longest, limit), shortest)

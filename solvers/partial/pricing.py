@@ -140,6 +140,8 @@ def _balance(d: Device, offload: float, guess: float) -> float:
         shift += d.time_price
     edge = np.log(d.time_price + shift)
     near = np.log(max(guess + shift, 1e-300)) if guess + shift > 0 else edge - 1
+    # At the largest ϑ the best γ is infinite. As a guess for the next ϑ, that must not stick.
+    near = min(max(near, edge - 30), edge + 30)
     near = max(near, edge + 1e-9) if too_slow else min(near, edge - 1e-9)
     near_lag = _lag(d, offload, np.exp(near) - shift)
     far, far_lag, stride = near, near_lag, 2.5 * near_lag

@@ -12,6 +12,8 @@ from ...formulations.quantities import Floats, Ints
 from . import layout as at
 from .completion import complete
 
+WIDEST_RANGE = 1e5  # the LP cannot place a time whose range has ends further apart than this factor
+
 
 @dataclass(frozen=True)
 class Restriction:
@@ -43,6 +45,14 @@ class Region:
         halves = [getattr(self, name).copy(), getattr(self, name).copy()]
         halves[0][row, 1] = halves[1][row, 0] = cut
         return [replace(self, **{name: half}) for half in halves]
+
+    def halves_if_too_wide(self) -> list["Region"]:
+        """Split a time that spans too many orders of magnitude. Empty if there is none."""
+        for row in (at.ROUND, at.LONGEST_MODEL):
+            low, high = self.box[row]
+            if low > 0 and high > WIDEST_RANGE * low:
+                return self.split("box", row, float(np.sqrt(low * high)))
+        return []
 
 
 class Problem:
@@ -138,13 +148,17 @@ class Problem:
             high = np.minimum(high, local / (local + pace * least_cpu))
         fastest = np.minimum(np.maximum(local / (local + pace), low), high)
         time[0] = max(time[0], np.maximum(fastest * pace, (1 - fastest) * local).max())
-        time[1] = min(time[1], limit - model_time[0])
+        limit *= 1 + 1e-12  # so that rounding in the differences below cuts off nothing
+        time[1] = min(
+            time[1], limit - model_time[0], max(self._longest_useful_round(cutoff), time[0])
+        )
         model_time[1] = min(model_time[1], limit - time[0])
         if weight > 0:
             counted = box if self.rules[at.IS_P1] else box[:1]
             spare = cutoff / weight - counted[:, 0].sum()
             counted[:, 1] = np.minimum(counted[:, 1], counted[:, 0] + spare)
-        if (box[:, 0] > box[:, 1] + 1e-12 * limit).any():
+        self._use_free_time(box)
+        if (box[:, 0] > box[:, 1] * (1 + 1e-12)).any():
             return None
         backhaul[1] = min(backhaul[1], self._slowest_backhaul(model_time[1]))
         # The LP needs room inside each range. A range that is too wide is always safe.
@@ -158,6 +172,35 @@ class Problem:
         if (low > high + 1e-12).any():
             return None
         return Region(box, np.column_stack([np.minimum(low, high), high]), region.known)
+
+    def _longest_useful_round(self, cutoff: float) -> float:
+        """A round that costs less than `cutoff` can be made this short at no extra cost."""
+        _, serve, local, _, _, power, least_cpu, _, server_cap = self.devices.T
+        with np.errstate(divide="ignore"):
+            computing = local / least_cpu
+            uploading = np.minimum(cutoff / power, self.rules[at.UPLOAD_LIMIT])
+        if self.rules[at.IS_P3]:  # the server's half ends with the device's
+            return float(computing.max())
+        # Server shares cost nothing, so they may as well be in proportion to the work.
+        serving = np.maximum(np.bincount(self.cell, serve)[self.cell], serve / server_cap)
+        return float(np.maximum(computing, uploading + serving).max())
+
+    def _use_free_time(self, box: Floats) -> None:
+        """Raise the low end of a time that is not in the cost, where the round limit is huge.
+
+        Such a time is only an upper bound on the devices' times, so it may as well take all that
+        the other one leaves of the round limit. Half of that is safe from rounding.
+        """
+        limit, weight = self.rules[[at.ROUND_LIMIT, at.WEIGHT]]
+        free = []
+        if weight == 0 or not self.rules[at.IS_P1]:
+            free.append((at.LONGEST_MODEL, at.ROUND))
+        if weight == 0 and np.isinf(self._longest_useful_round(np.inf)):
+            free.append((at.ROUND, at.LONGEST_MODEL))
+        for row, other in free:
+            left = (limit - box[other, 1]) / 2
+            if left > 1e3 * box[row, 0]:
+                box[row, 0] = left
 
     def _slowest_backhaul(self, model_time: float) -> float:
         """Each device has at least the band that its model needs."""

@@ -64,6 +64,10 @@ class Relaxation:
         """
         if not self.weights.any():
             self.learn()
+        if not np.isfinite(self.mean).all():  # the LP broke down, so start afresh in each half
+            widest = int(np.diff(self.region.offloads).argmax())
+            cut = self.region.offloads[widest].mean()
+            return replace(self.region, known=None).split("offloads", widest, cut)
         region = replace(self.region, known=Known(self.best_prices, self.longest_times, self.pool))
         weights = self.weights / self.weights.sum(axis=1, keepdims=True).clip(1e-300)
         away = self.pool - self.mean[:, None]

@@ -85,6 +85,10 @@ class Search:
         region = problem.narrowed(whole, 1.1 * self.cost / rounds)
         if region is None:
             return
+        if halves := region.halves_if_too_wide():
+            for half in halves:
+                self._push(inherited, problem, half)
+            return
         floor = inherited / rounds
         guess = floor + problem.devices[:, at.JOULES].sum()
         scale = self.cost / rounds if self.cost < inf else guess
