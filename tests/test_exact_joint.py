@@ -1,17 +1,22 @@
 import itertools
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
-from awkward import awkward_joint, random_schedule
-from offgap.formulations import InputError, evaluate, generate
+from awkward import awkward_joint, extreme_joint, random_schedule
+from offgap.formulations import InputError, evaluate, generate, load
 from offgap.formulations.joint import model_base
 from offgap.formulations.joint.evaluator import window_sums
 from offgap.formulations.joint.sample_cuts import rounding_cuts
-from offgap.solvers import solve
+from offgap.solvers import load_decision, solve
+from offgap.solvers.budget import Budget
 from offgap.solvers.joint import seating, windows
 from offgap.solvers.joint.problem import Problem
 from offgap.solvers.joint.tables import Tables
+from oracles import joint_score
+
+FAULTS = Path(__file__).parent / "faults"
 
 
 def assert_agree(result, reference):
@@ -41,6 +46,40 @@ def test_every_form_agrees_with_enumeration(seed, form):
     assert_agree(solve(instance, form=form, gap=1e-6), solve(instance, "enumerate"))
 
 
+@pytest.mark.parametrize("road", ["exact", "fallback", "tight", "bigm", "minlp"])
+@pytest.mark.parametrize(
+    "seed", [*range(50), *(pytest.param(n, marks=pytest.mark.slow) for n in range(50, 300))]
+)
+def test_no_proof_is_false_at_the_ends_of_the_ranges(seed, road, monkeypatch):
+    """`exact` proves the optimum. An explicit model may leave a gap or refuse, but never errs."""
+    instance = extreme_joint(seed)
+    best = solve(instance, "enumerate")
+    if best.decision:
+        by_loops = joint_score(instance, best.decision.place, best.decision.batch)
+        assert best.cost == pytest.approx(by_loops["cost"], rel=1e-6)
+    if road == "exact":
+        return assert_agree(solve(instance, gap=1e-6), best)
+    monkeypatch.setattr(windows, "MOST_ARCS", 0)
+    try:
+        result = solve(instance, gap=1e-6, **({} if road == "fallback" else {"form": road}))
+    except InputError as error:
+        assert road != "fallback" and "'exact'" in str(error)
+        return
+    if result.status in ("optimal", "infeasible"):
+        assert_agree(result, best)
+    elif best.cost is not None and result.bound is not None:
+        assert result.bound <= best.cost * (1 + 1e-6)
+
+
+@pytest.mark.parametrize(("name", "strict"), [("idle-tasks", False), ("idle-tasks-strict", True)])
+def test_tasks_of_no_bits_in_a_pooled_cell(name, strict):
+    instance = load(FAULTS / f"{name}.json")
+    known = evaluate(instance, load_decision(instance, FAULTS / f"{name}.decision.json"))
+    result = solve(instance, strict=strict)
+    assert result.status == "optimal" and "fallback" in result.details
+    assert result.bound <= known.cost * (1 + 1e-9)
+
+
 @pytest.mark.parametrize(
     "seed", [*range(200, 224), *(pytest.param(n, marks=pytest.mark.slow) for n in range(224, 500))]
 )
@@ -64,7 +103,7 @@ def test_the_path_search_finds_each_devices_cheapest_batches(seed):
     short = window_sums(sizes[runs], instance.earlier_samples) < instance.window_samples
     totals = costs[np.arange(5)[:, None], np.arange(40), runs].sum(axis=1)
     totals += 0.3 * short[:, instance.first_checked_slot :].sum(axis=1)
-    assert Problem(instance).cheapest(costs)[1] == pytest.approx(totals.min(axis=0))
+    assert Problem(instance).cheapest(costs, Budget())[1] == pytest.approx(totals.min(axis=0))
 
 
 @pytest.mark.parametrize("coarse", [False, True])

@@ -74,9 +74,7 @@ def _without_structure(data: JointInstance, budget: Budget, why: str) -> Answer:
 def _plain_bound(data: JointInstance) -> float:
     """Each task at its least energy, and each slot's floor at the most frugal device's rate."""
     everyone = np.arange(data.devices)
-    energy = physics.local_energy(data, np.arange(data.slots)[:, None], everyone)
-    t, i, j = np.nonzero(data.cell_gain)
-    np.minimum.at(energy, (t, i), data.power_w[i] * physics.send_time(data, t, i, j, 1))
+    energy = physics.least_task_energy(data)
     floor = physics.fit_energy(data, everyone, physics.whole_floor(data.slot_samples)).min()
     fine = inf if data.penalty_j is None else data.penalty_j * data.devices
     return float(energy.sum() + data.slots * min(floor, fine)) * (1 - 1e-12)

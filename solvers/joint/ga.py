@@ -15,23 +15,42 @@ from ..evolution import Individual, evolve, seeded
 from ..method import Answer
 from ..settings import GaSettings
 from . import ga_operators as operators
+from .clock import OutOfTimeError, require_time, run_policy_within
 from .ga_operators import BATCH, DRAWS, PLACE
-from .greedy import greedy_schedule
+from .greedy import greedy_policy
 from .tables import Tables
+
+# The most work between two looks at the clock.
+TASKS_AT_ONCE = 500_000
+MUTATION_STEPS_AT_ONCE = 1_000_000_000
 
 
 def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
     penalty = search_penalty(data)
-    hints = _hints(Tables.uncrowded(data, penalty))
+    start = run_policy_within(data, greedy_policy, budget)
+    try:
+        hints = _hints(Tables.uncrowded(data, penalty), budget)
+    except OutOfTimeError:
+        return Answer(start, details={"evaluations": 0})
+    slots_at_once = max(MUTATION_STEPS_AT_ONCE // (data.devices**2 * data.cells), 1)
 
     def costs_of(genes: Ints) -> Floats:
+        """The terms of each schedule. Those that there is no time for are infinite."""
+        at_once = max(TASKS_AT_ONCE // (data.slots * data.devices), 1)
+        terms = np.full((len(genes), data.slots + 1), np.inf)
+        for first in range(0, len(genes), at_once):
+            if first and budget.exhausted():
+                break
+            terms[first : first + at_once] = terms_of(genes[first : first + at_once])
+        return terms
+
+    def terms_of(genes: Ints) -> Floats:
         """A term for each slot's tasks, and a last one for all training."""
         outcome = simulate(data, genes[:, PLACE], data.batch_sizes[genes[:, BATCH]])
         # An overrun never helps, and charging it here shows which slot caused it.
         faults = outcome.late.sum(axis=2) + outcome.overrun.sum(axis=2)
-        short = outcome.window_short.sum(axis=(1, 2)) + data.devices * outcome.slot_short.sum(
-            axis=(1, 2)
-        )
+        short = outcome.window_short.sum(axis=(1, 2))
+        short += data.devices * outcome.slot_short.sum(axis=(1, 2))
         training = outcome.training_energy.sum(axis=(1, 2)) + penalty * short
         return np.column_stack([outcome.task_energy.sum(axis=2) + penalty * faults, training])
 
@@ -40,12 +59,19 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
         a.parts = b.parts = np.minimum(a.parts, b.parts)
 
     def mutate(genes: Ints) -> None:
-        operators.mutate(genes, *hints, rng.random((data.slots + 1, DRAWS)))
+        draws = rng.random((data.slots + 1, DRAWS))
+        if draws[-1, 0] < operators.BATCH_MUTATIONS:
+            operators.shift_batches(genes[BATCH], len(data.batch_sizes), draws[-1])
+            return
+        for first in range(0, data.slots, slots_at_once):
+            if budget.exhausted():
+                return
+            stop = min(first + slots_at_once, data.slots)
+            operators.mutate_places(genes, *hints, draws, first, stop)
 
     def review(child: Individual, parts: Floats) -> bool:
         return operators.undo_losses(child.genes, child.parts, parts)
 
-    start = greedy_schedule(data)
     genes = np.array([start.place, np.searchsorted(data.batch_sizes, start.batch), start.place])
     with seeded(seed) as rng:
         first = np.repeat(genes[None], settings.population, axis=0)
@@ -54,11 +80,14 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
     return Answer(schedule, details={"evaluations": evaluations})
 
 
-def _hints(tables: Tables) -> tuple[Floats, Ints, Ints, float, int]:
-    """Each place's cost when empty and its load limit, and the caps at home."""
+def _hints(tables: Tables, budget: Budget) -> tuple[Floats, Ints, Ints, float]:
+    """Each place's cost when empty and its load limit, the local caps, and the penalty."""
     data = tables.data
-    t, i, j = np.nonzero(data.cell_gain)
     costs, limits = np.full(data.reachable.shape, np.inf), np.zeros(data.reachable.shape, np.int64)
-    costs[..., 0], costs[t, i, j + 1] = tables.local_cost, tables.remote(t, i, j, 1)[0]
-    limits[t, i, j + 1] = tables.load_limits(t, i, j, tables.local_cost[t, i])
-    return costs, limits, tables.local_cap, float(tables.penalty), len(data.batch_sizes)
+    costs[..., 0] = tables.local_cost
+    links = np.array(np.nonzero(data.cell_gain))
+    for t, i, j in np.array_split(links, 1 + links.shape[1] // TASKS_AT_ONCE, axis=1):
+        require_time(budget)
+        costs[t, i, j + 1] = tables.remote(t, i, j, 1)[0]
+        limits[t, i, j + 1] = tables.load_limits(t, i, j, tables.local_cost[t, i])
+    return costs, limits, tables.local_cap, float(tables.penalty)

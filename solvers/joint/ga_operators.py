@@ -22,9 +22,8 @@ def take_better(a: Ints, b: Ints, a_parts: Floats, b_parts: Floats) -> None:
     for t in range(len(a_parts) - 1):
         better = a[PLACE, t] if a_parts[t] < b_parts[t] else b[PLACE, t]
         for i in range(len(better)):
-            a[PLACE, t, i] = b[PLACE, t, i] = a[PLACE_BEFORE, t, i] = b[PLACE_BEFORE, t, i] = (
-                better[i]
-            )
+            a[PLACE, t, i] = b[PLACE, t, i] = better[i]
+            a[PLACE_BEFORE, t, i] = b[PLACE_BEFORE, t, i] = better[i]
     if a_parts[-1] < b_parts[-1]:
         b[BATCH] = a[BATCH]
     else:
@@ -99,7 +98,8 @@ def _reseat(place: Ints, costs: Floats, limits: Ints, at_home: Floats, draws: Fl
 
 
 @kernel
-def _shift_batches(batch: Ints, sizes: int, draws: Floats) -> None:
+def shift_batches(batch: Ints, sizes: int, draws: Floats) -> None:
+    """Mutate slots × devices batches in place. Each is an index below `sizes`."""
     slots, devices = batch.shape
     t, a, b = int(draws[1] * slots), int(draws[2] * devices), int(draws[3] * devices)
     if draws[4] < 0.6:  # two devices swap their turns, which keeps every slot's total
@@ -116,13 +116,18 @@ def _shift_batches(batch: Ints, sizes: int, draws: Floats) -> None:
 
 
 @kernel
-def mutate(
-    genes: Ints, costs: Floats, limits: Ints, caps: Ints, penalty: float, sizes: int, draws: Floats
+def mutate_places(
+    genes: Ints,
+    costs: Floats,
+    limits: Ints,
+    caps: Ints,
+    penalty: float,
+    draws: Floats,
+    first: int,
+    stop: int,
 ) -> None:
-    if draws[-1, 0] < BATCH_MUTATIONS:
-        _shift_batches(genes[BATCH], sizes, draws[-1])
-        return
-    for t in range(len(costs)):
+    """Mutate the places in each of the slots from `first` up to `stop`, in place."""
+    for t in range(first, stop):
         if draws[t, -1] < RESEATINGS:
             at_home = costs[t, :, 0] + penalty * (caps[t] < genes[BATCH, t])
             _reseat(genes[PLACE, t], costs[t], limits[t], at_home, draws[t])
@@ -133,7 +138,9 @@ def mutate(
 def _compile() -> None:
     """Compile, or load from the cache, now: `seconds` must not count it."""
     genes, parts, limits = np.zeros((3, 1, 1), np.int64), np.zeros(2), np.zeros((1, 1, 2), np.int64)
-    mutate(genes, limits + 0.0, limits, genes[0], 1.0, 1, np.zeros((2, DRAWS)))
+    draws = np.zeros((2, DRAWS))
+    mutate_places(genes, limits + 0.0, limits, genes[0], 1.0, draws, 0, 0)
+    shift_batches(genes[BATCH], 1, draws[-1])
     take_better(genes, genes, parts, parts)
     undo_losses(genes, parts, parts)
 

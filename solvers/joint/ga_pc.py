@@ -7,12 +7,13 @@ import numpy as np
 
 from ...formulations.joint.evaluator import search_penalty
 from ...formulations.joint.instance import JointInstance
-from ...formulations.joint.stepper import Observation, run_policy
+from ...formulations.joint.stepper import Observation
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from ..evolution import Individual, evolve, seeded, swap_where
 from ..method import Answer
 from ..settings import GaPcSettings
+from .clock import run_policy_within
 
 
 def run(data: JointInstance, budget: Budget, seed: int, settings: GaPcSettings) -> Answer:
@@ -50,4 +51,5 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaPcSettings) 
         return decoded(best)
 
     with seeded(seed) as rng:
-        return Answer(run_policy(data, policy), details={"evaluations": evaluations})
+        schedule = run_policy_within(data, policy, budget)
+    return Answer(schedule, details={"evaluations": evaluations})

@@ -24,15 +24,21 @@ def schedule_within(data: JointInstance, budget: Budget) -> Schedule:
 
 
 def greedy_schedule(data: JointInstance) -> Schedule:
-    """Train when a window is due, seat the dearest tasks first, then fill the slot's floor."""
+    """The schedule of `greedy_policy` over the whole horizon."""
+    return run_policy(data, greedy_policy)
 
-    def policy(now: Observation) -> tuple[Ints, Ints]:
-        tables = Tables.uncrowded(now.present, search_penalty(now.present))
-        due = data.batch_for(due_now(data, lacking_samples(now)))
-        place = _dearest_first(tables, due)
-        return place, data.batch_sizes[_filled(tables, place, due)]
 
-    return run_policy(data, policy)
+def greedy_policy(now: Observation) -> tuple[Ints, Ints]:
+    """One slot's places and batches.
+
+    Train when a window is due, assign the most expensive tasks first, then add samples until
+    the slot has its minimum.
+    """
+    data = now.present
+    tables = Tables.uncrowded(data, search_penalty(data))
+    due = data.batch_for(due_now(data, lacking_samples(now)))
+    place = _dearest_first(tables, due)
+    return place, data.batch_sizes[_filled(tables, place, due)]
 
 
 def due_now(data: JointInstance, lacking: Ints) -> Ints:

@@ -10,6 +10,7 @@ from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.sample_cuts import in_steps
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
+from .clock import require_time
 from .paths import cheapest_paths, replan, window_fines
 from .seating import SlotRoom
 from .tables import Tables
@@ -17,7 +18,7 @@ from .windows import TooLargeError, Windows
 
 MOST_TABLE_ENTRIES = 60_000_000
 MOST_PATH_VALUES = 100_000_000
-STEPS_AT_ONCE = 50_000_000  # between two looks at the clock
+STEPS_AT_ONCE = 100_000_000  # between two looks at the clock
 
 
 class Problem:
@@ -43,26 +44,33 @@ class Problem:
         self.tables = Tables.uncrowded(data, self.penalty)
         self.rooms: list[SlotRoom] = []
 
-    def open_rooms(self, budget: Budget) -> bool:
-        """False if the budget ran out first."""
+    def open_rooms(self, budget: Budget) -> None:
+        """Set up each slot's assignment problem, if cells are shared."""
         while self.data.cells_are_shared and len(self.rooms) < self.data.slots:
-            if budget.exhausted():
-                return False
+            require_time(budget)
             self.rooms.append(SlotRoom(self.tables, len(self.rooms)))
-        return True
 
-    def cheapest(self, costs: Floats) -> tuple[Ints, Floats]:
-        return cheapest_paths(costs, self.windows.following, self.fines, self.windows.first)
+    def cheapest(self, costs: Floats, budget: Budget) -> tuple[Ints, Floats]:
+        """Each device's cheapest path (slots × devices) and its cost, by costs of each batch."""
+        following, first = self.windows.following, self.windows.first
+        at_once = max(STEPS_AT_ONCE // (len(costs) * self.fines.size), 1)
+        paths, totals = np.empty(costs.shape[:2], np.int64), np.empty(len(first))
+        for start in range(0, len(first), at_once):
+            require_time(budget)
+            some = slice(start, start + at_once)
+            own = np.ascontiguousarray(costs[:, some])
+            paths[:, some], totals[some] = cheapest_paths(own, following, self.fines, first[some])
+        return paths, totals
 
     def likely_price(self) -> float:
         """Of a step toward a slot's floor, which mostly the most frugal devices make up."""
         frugal = physics.fit_energy(self.data, np.arange(self.data.devices), self.data.batch_step)
         return min(float(frugal.min()), self.slot_fine / self.floor) if self.floor else 0.0
 
-    def bound_without_sharing(self) -> float:
+    def bound_without_sharing(self, budget: Budget) -> float:
         """Every task has its cell to itself, and the slots' floors are priced."""
         price = self.likely_price()
-        totals = self.cheapest(self.tables.alone[0] - price * self.sizes)[1]
+        totals = self.cheapest(self.tables.alone[0] - price * self.sizes, budget)[1]
         return float(totals.sum() + price * self.floor * self.data.slots) * (1 - 1e-9)
 
     def path_costs(self, costs: Floats, devices: Ints, paths: Ints) -> Floats:

@@ -1,5 +1,6 @@
 """The bound of one node, by column generation. docs/exact-joint.md gives the argument."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 
@@ -8,6 +9,7 @@ import numpy as np
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from .branches import Mixture, Node
+from .clock import OutOfTimeError, require_time
 from .master import EVERYONE, PATH, SEATING, SHORT, Master
 from .problem import Problem
 from .seating import Seating
@@ -34,8 +36,10 @@ class Priced:
 class Relaxation:
     """Lets each device mix its paths and each slot its seatings, for one set of tables."""
 
-    def __init__(self, problem: Problem, crowd: Crowd, earlier: "Relaxation | None") -> None:
-        self.problem, self.tables = problem, problem.tables
+    def __init__(
+        self, problem: Problem, crowd: Crowd, earlier: "Relaxation | None", budget: Budget
+    ) -> None:
+        self.problem, self.tables, self.budget = problem, problem.tables, budget
         if crowd is not problem.tables.crowd:
             self.tables = Tables(problem.data, problem.penalty, crowd)
         self.costs = self.tables.training() if problem.rooms else self.tables.alone[0]
@@ -43,6 +47,7 @@ class Relaxation:
         self._token = object()  # marks snapshots, since other relaxations have other rows
         for room in problem.rooms:
             if room.tables is not self.tables:
+                require_time(budget)
                 room.use(self.tables)
         if earlier is None:
             self._guess_prices()
@@ -68,10 +73,10 @@ class Relaxation:
     def snapshot(self) -> tuple[object, Floats]:
         return self._token, self.master.rows["centre"].copy()
 
-    def improve(self, tolerance: float, budget: Budget) -> bool:
+    def improve(self, tolerance: float) -> bool:
         """One round of column generation. False if the LP could not be solved."""
         master = self.master
-        if not master.solve(budget):
+        if not master.solve(self.budget):
             return False
         self.settled = not master.strained.any() and master.value - self.best.estimate <= tolerance
         if self.settled:
@@ -95,20 +100,20 @@ class Relaxation:
         self.settled = not added and not strained.any()
         return True
 
-    def proven_bound(self, tolerance: float, effort: float, budget: Budget) -> float:
+    def proven_bound(self, tolerance: float, effort: float) -> float:
         """The bound at the best prices. Better seatings that turn up go into the LP."""
         best, rooms = self.best, self.problem.rooms
         if not rooms or best.estimate == inf:
             return best.estimate
         total = best.without_seats
         for room in rooms:
-            if budget.exhausted():
-                return -inf
-            affordable = budget.remaining * LOOKS_A_SECOND / (len(rooms) - room.slot)
+            require_time(self.budget)
+            affordable = self.budget.remaining * LOOKS_A_SECOND / (len(rooms) - room.slot)
             total += room.bound(
-                best.surcharges[room.slot], tolerance / len(rooms), min(effort, affordable)
+                best.surcharges[room.slot], tolerance / len(rooms), effort, affordable
             )
-        self.best = self._price(self.master.rows["centre"].copy())
+        with suppress(OutOfTimeError):  # the proof is complete, and must not be lost
+            self.best = self._price(self.master.rows["centre"].copy())
         if self.best.estimate < best.estimate - 0.1 * tolerance:
             self.master.add_seatings(self.best.seatings)
             self.settled = False
@@ -138,18 +143,21 @@ class Relaxation:
         problem, master = self.problem, self.master
         rows = master.rows
         shared, own = self._rewards(prices)
-        paths, totals = problem.cheapest(self._allowed_costs - shared[:, None] - own)
+        paths, totals = problem.cheapest(self._allowed_costs - shared[:, None] - own, self.budget)
         limits = np.where(prices > 0, rows["lower"], np.where(prices < 0, rows["upper"], 0))
         short = problem.slot_fine - np.bincount(rows["slot"], prices * rows["if_short"], len(paths))
         terms = [totals, prices * limits, np.minimum(*(short * self._short))]
-        for (room, surcharge), price in zip(
+        for (trainers, surcharge), price in zip(
             master.surcharges, prices[master.trainer_rows], strict=True
         ):
-            terms.append(np.array([(surcharge + price * room).min()]))
+            terms.append(np.array([(surcharge + price * trainers).min()]))
         every = np.concatenate(terms)
         bound = float(every.sum() - ROUNDING * np.abs(every).sum()) if totals.max() < inf else inf
         surcharges = own - own[..., -1:] if problem.rooms else own
-        seatings = [room.seat(surcharges[room.slot]) for room in problem.rooms]
+        seatings = []
+        for room in problem.rooms:
+            require_time(self.budget)
+            seatings.append(room.seat(surcharges[room.slot]))
         seats = sum(seating.priced(surcharges[seating.slot]) for seating in seatings)
         return Priced(
             prices, paths, seatings, surcharges, bound, bound + seats, float(short.clip(0).min())

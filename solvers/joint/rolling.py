@@ -6,13 +6,14 @@ import numpy as np
 
 from ...formulations.joint import physics
 from ...formulations.joint.instance import JointInstance
-from ...formulations.joint.stepper import Observation, run_policy
+from ...formulations.joint.stepper import Observation
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from ..method import Answer
 from ..settings import RollingSettings
 from . import exact  # noqa: F401  (importing exact compiles the kernels, off the clock)
-from .greedy import greedy_schedule
+from .clock import run_policy_within
+from .greedy import greedy_policy, greedy_schedule
 from .problem import Problem
 from .search import Search
 from .windows import TooLargeError
@@ -24,6 +25,8 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: RollingSetting
     sums: dict[str, Any] = dict.fromkeys(FORECAST_KEYS, 0.0)
 
     def policy(now: Observation) -> tuple[Ints, Ints]:
+        if budget.exhausted():
+            return greedy_policy(now)
         for name in FORECAST_KEYS:
             sums[name] = sums[name] + getattr(now.present, name)
         ahead = _forecast(
@@ -40,7 +43,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: RollingSetting
         plan = plan or greedy_schedule(ahead.excerpt(0, 1))
         return plan.place[0], plan.batch[0]
 
-    return Answer(run_policy(data, policy))
+    return Answer(run_policy_within(data, policy, budget))
 
 
 def _forecast(

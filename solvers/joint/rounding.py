@@ -6,6 +6,7 @@ from ...formulations.joint.instance import Schedule
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
 from .branches import Mixture
+from .clock import require_time
 from .problem import Problem
 from .tables import Tables
 
@@ -22,7 +23,7 @@ def schedule_for(problem: Problem, paths: Ints, order: Ints, budget: Budget) -> 
         if problem.pooled:
             trainers = np.maximum((paths > 0).sum(axis=1), trainers)
             tables = problem.tables.with_trainers(trainers)
-        costs, place = _seated(problem, tables, paths)
+        costs, place = _seated(problem, tables, paths, budget)
         clashing = np.isinf(np.take_along_axis(costs, paths[..., None], 2)).any(axis=(0, 2))
         turns = np.r_[np.flatnonzero(clashing), order]
         for softness in (0.9, 0.0):
@@ -38,17 +39,17 @@ def _schedule(problem: Problem, paths: Ints, place: Ints) -> Schedule:
     return Schedule(place, problem.data.batch_sizes[paths])
 
 
-def _seated(problem: Problem, tables: Tables, paths: Ints) -> tuple[Floats, Ints]:
+def _seated(problem: Problem, tables: Tables, paths: Ints, budget: Budget) -> tuple[Floats, Ints]:
     """The cost of each batch, and the place: one for each batch unless cells are shared."""
     if not problem.rooms:
         return tables.alone
     batches = np.arange(len(problem.sizes))
     # Another device can make up a lost batch, but its own windows may then fall short.
     lost = problem.penalty + problem.tables.fit_energy[np.arange(paths.shape[1]), paths]
-    seatings = [
-        room.seat((batches < paths[t, :, None]) * lost[t, :, None], tables=tables)
-        for t, room in enumerate(problem.rooms)
-    ]
-    return tables.training(np.array([s.caps for s in seatings])), np.array(
-        [s.place for s in seatings]
-    )
+    caps, place = np.empty_like(paths), np.empty_like(paths)
+    for t, room in enumerate(problem.rooms):
+        require_time(budget)
+        too_small = batches < paths[t, :, None]
+        seating = room.seat(too_small * lost[t, :, None], tables=tables)
+        caps[t], place[t] = seating.caps, seating.place
+    return tables.training(caps), place

@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 
@@ -10,6 +11,7 @@ import numpy as np
 from ...formulations.joint.instance import Schedule
 from ..budget import Budget
 from .branches import Mixture, Node, halves_of
+from .clock import OutOfTimeError, require_time
 from .greedy import schedule_within
 from .problem import Problem
 from .relaxation import Relaxation
@@ -70,10 +72,16 @@ class Search:
         problem, data, root = self.problem, self.problem.data, Node(self.problem.tables.crowd)
         self._current = float(problem.tables.alone[0].min(axis=2).sum()) * (1 - 1e-12)
         self.offer(schedule_within(data, self.budget))
-        if data.cells_are_shared and not self.budget.exhausted():
-            self._current = max(self._current, problem.bound_without_sharing())
-        if self.budget.exhausted() or not problem.open_rooms(self.budget):
-            return self._push(self._current, root)
+        with suppress(OutOfTimeError):
+            self._bound_root(root)
+        self._push(self._current, root)
+
+    def _bound_root(self, root: Node) -> None:
+        problem, data = self.problem, self.problem.data
+        require_time(self.budget)
+        if data.cells_are_shared:
+            self._current = max(self._current, problem.bound_without_sharing(self.budget))
+        problem.open_rooms(self.budget)
         relaxation = self._enter(root)
         proven = self._prove(relaxation, FIRST_LOOK)
         if self.cost > 1.05 * relaxation.best.estimate and not self.budget.exhausted():
@@ -86,14 +94,16 @@ class Search:
             never_short = dict.fromkeys(range(data.slots), (0.0, 0.0))
             self._push(self._current, Node(Crowd(least, least), short=never_short))
             self._current = max(self._current, proven + relaxation.best.for_a_short_slot)
-        self._push(self._current, root)
 
     def run(self, until_nodes: float = inf) -> None:
         while self._open and not self.finished and self.nodes < until_nodes:
             if self.budget.exhausted():
                 return
             self._current, _, node = heapq.heappop(self._open)
-            children = self._explore(node)
+            try:
+                children = self._explore(node)
+            except OutOfTimeError:
+                children = [node]
             if self._current >= self._cutoff or not children:
                 self._closed = min(self._closed, self._current)
             else:
@@ -145,12 +155,12 @@ class Search:
                     return self._current < self._cutoff
                 if promising and relaxation.best.estimate >= self._cutoff + self._tolerance:
                     self._effort = min(3 * self._effort, MOST_EFFORT)
-            if self.budget.exhausted() or not relaxation.improve(self._tolerance, self.budget):
+            if self.budget.exhausted() or not relaxation.improve(self._tolerance):
                 break
         return False
 
     def _prove(self, relaxation: Relaxation, effort: float) -> float:
-        proven = relaxation.proven_bound(self._tolerance, effort, self.budget)
+        proven = relaxation.proven_bound(self._tolerance, effort)
         self._current = max(self._current, proven)
         self._report()
         return proven
@@ -171,7 +181,7 @@ class Search:
             while not relaxation.settled:
                 if self.budget.exhausted() or relaxation.best.estimate >= self.cost:
                     return
-                if not relaxation.improve(self._tolerance, self.budget):
+                if not relaxation.improve(self._tolerance):
                     return
             self._round(relaxation)
             if not (mixture := relaxation.mixture()).mixed.size:
@@ -180,7 +190,7 @@ class Search:
 
     def _enter(self, node: Node) -> Relaxation:
         if self._relaxation is None or self._relaxation.tables.crowd is not node.crowd:
-            self._relaxation = Relaxation(self.problem, node.crowd, self._relaxation)
+            self._relaxation = Relaxation(self.problem, node.crowd, self._relaxation, self.budget)
         self._relaxation.enter(node)
         return self._relaxation
 

@@ -14,6 +14,7 @@ from ..compiled import kernel
 ROOT_STEPS, NODE_STEPS = 1000, 25
 MOST_WAITING = 256
 LONGEST_SORT = 64
+LONGEST_INSERTION = 256
 LEVELS_A_STEP = 8  # about so many of a cell's levels are worked out in a step
 ASSIGN_LOOKS = 4  # effort is counted in costs looked at; an assignment takes so many for a link
 
@@ -97,16 +98,25 @@ def assign(room: Room, costs: Floats, local: Floats, levels: Ints, seats: Ints) 
 
 
 @kernel
-def climb(room: Room, costs: Floats, local: Floats, levels: Ints, sweeps: int) -> float:
-    """Move one cell's level at a time while that helps. Changes `levels`."""
+def climb(
+    room: Room, costs: Floats, local: Floats, levels: Ints, sweeps: int, trials: float
+) -> tuple[float, float]:
+    """Move one cell's level at a time while that helps, in at most so many trials.
+
+    Changes `levels`. Returns their cost, and the trials that are left.
+    """
     seats = np.empty(len(local), np.int64)
     best = assign(room, costs, local, levels, seats)
     for _ in range(sweeps):
         before = best
         for j in range(len(levels)):
             for move in (-1, 1):
-                while room.first_level[j] <= levels[j] + move < room.first_level[j + 1]:
+                while (
+                    trials >= 1
+                    and room.first_level[j] <= levels[j] + move < room.first_level[j + 1]
+                ):
                     levels[j] += move
+                    trials -= 1
                     value = assign(room, costs, local, levels, seats)
                     if value > best or (value == best and move < 0):  # spare room is welcome
                         levels[j] -= move
@@ -114,7 +124,7 @@ def climb(room: Room, costs: Floats, local: Floats, levels: Ints, sweeps: int) -
                     best = value
         if best == before:
             break
-    return best
+    return best, trials
 
 
 @kernel
@@ -127,14 +137,19 @@ def _fill(
         gaining = np.flatnonzero(costs < paid)
         who[: len(gaining)] = gaining
         return (costs[gaining] - paid[gaining]).sum(), len(gaining)
-    for link in range(len(paid) if most else 0):
-        net = costs[link] - paid[link]
-        if count < most or net < nets[count - 1]:
-            count = min(count + 1, most)
-            n = count - 1
-            while n and nets[n - 1] > net:
-                nets[n], who[n], n = nets[n - 1], who[n - 1], n - 1
-            nets[n], who[n] = net, link
+    if most > LONGEST_INSERTION:
+        count = most
+        who[:count] = np.argsort(costs - paid, kind="mergesort")[:count]
+        nets[:count] = costs[who[:count]] - paid[who[:count]]
+    elif most:  # insertion is quicker for a short list
+        for link in range(len(paid)):
+            net = costs[link] - paid[link]
+            if count < most or net < nets[count - 1]:
+                count = min(count + 1, most)
+                n = count - 1
+                while n and nets[n - 1] > net:
+                    nets[n], who[n], n = nets[n - 1], who[n - 1], n - 1
+                nets[n], who[n] = net, link
     while count > fewest and nets[count - 1] >= 0:
         count -= 1
     return nets[:count].sum(), count
@@ -250,10 +265,12 @@ def prove(
     best_levels: Ints,
     tolerance: float,
     effort: float,
+    trials: float,
 ) -> float:
     """A lower bound, within `tolerance` of the best seating unless the effort runs out.
 
-    Improves `best_levels`, and leaves a good start for next time in `pay`.
+    Improves `best_levels`, and leaves a good start for next time in `pay`. Its local searches
+    together solve at most `trials` assignments.
     """
     cells, seats = len(best_levels), np.empty(len(local), np.int64)
     best, closed = assign(room, costs, local, best_levels, seats), np.inf
@@ -299,8 +316,10 @@ def prove(
                 split, spread = j, moments[1, j] - moments[0, j] ** 2
         sweep_work = 3 * cells * assign_work
         sweeps = 2 if sweep_work < max(effort, steps * step_work) else 0
-        if climb(room, costs, local, levels, 0 if node else sweeps) < best:
-            best, best_levels[:] = climb(room, costs, local, levels, sweeps), levels
+        value, trials = climb(room, costs, local, levels, 0 if node else sweeps, trials)
+        if value < best:
+            best, trials = climb(room, costs, local, levels, sweeps, trials)
+            best_levels[:] = levels
             effort -= sweeps * sweep_work
         effort -= assign_work
         if split < 0:  # one level for each cell: the assignment has settled it

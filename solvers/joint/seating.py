@@ -83,8 +83,13 @@ class SlotRoom:
         place = self._places[seats[best]]
         return Seating(self.slot, place, *(tables or self.tables).seated(self.slot, place))
 
-    def bound(self, surcharge: Floats, tolerance: float, effort: float) -> float:
-        """No seating costs less at these prices. A better one that turns up is kept for `seat`."""
+    def bound(
+        self, surcharge: Floats, tolerance: float, effort: float, affordable: float = np.inf
+    ) -> float:
+        """No seating costs less at these prices. A better one that turns up is kept for `seat`.
+
+        `effort` is the work to spend, and `affordable` the work that there is time for.
+        """
         found = self.seat(surcharge)
         if self._proof is not None:  # it still holds, less the most that prices have fallen
             old, bound = self._proof
@@ -92,7 +97,12 @@ class SlotRoom:
             if bound >= found.priced(surcharge) - tolerance:
                 return bound
         levels = self._levels[0].copy()
-        bound = prove(self.room, *self._priced(surcharge), self._pay, levels, tolerance, effort)
+        # At worst, placing one task looks at every other task in range of its cell.
+        in_range = np.diff(self.room.first_link)
+        trials = affordable / max((in_range**2).sum(), 1)
+        sorting = np.clip(in_range.max() / 64, 1, 8)  # a large cell's costs are also sorted
+        limits = tolerance, float(min(effort, affordable / sorting)), trials
+        bound = prove(self.room, *self._priced(surcharge), self._pay, levels, *limits)
         self._keep(levels)
         self._proof = surcharge.copy(), bound
         return bound

@@ -11,9 +11,7 @@ from .shares import best_of
 
 def lp_ratio(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
     tries: list[Allocation] = []
-    for tied in middle_equal_shares(data):
-        if tries and budget.exhausted():
-            break
+    for tied in middle_equal_shares(data, budget):
         model = build_ratio_model(data, tied.band, tied.cpu, tied.server, tied.local_iterations)
         tries.append(model.origin.read_decision(model) if run_solver(model, budget).found else tied)
     return Answer(best_of(data, tries))

@@ -1,5 +1,6 @@
 """Simple rules for the partial family."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads, balanced, cell_sums, equal_shares
 from ..budget import Budget
 from ..method import Answer, Settings
-from .shares import best_of, ending_at, proportional, row_of, time_range
+from .shares import best_of, ending_at, iterations_within, proportional, row_of, time_range
 
 
 def fastest_equal_shares(data: PartialInstance, offloads: bool = True) -> Allocation:
@@ -20,7 +21,7 @@ def fastest_equal_shares(data: PartialInstance, offloads: bool = True) -> Alloca
 def local(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
     """Equal band, full CPU, nothing offloaded."""
     band, none = equal_shares(data)[0], np.zeros(data.devices)
-    tries = [balanced(data, band, none + 1, none, e) for e in data.iteration_choices]
+    tries = (balanced(data, band, none + 1, none, e) for e in iterations_within(data, budget))
     return Answer(best_of(data, tries))
 
 
@@ -28,23 +29,23 @@ def offload_all(data: PartialInstance, budget: Budget, seed: int, settings: Sett
     """Equal shares and the least CPU. P3 ties ϑ, which is then as large as (26) can make it."""
     band, server = equal_shares(data)
     cpu = (data.device_min_hz / data.device_hz).clip(1e-9)
-    tries = [balanced(data, band, cpu, server, e) for e in data.iteration_choices]
+    tries = (balanced(data, band, cpu, server, e) for e in iterations_within(data, budget))
     if data.problem != "p3":
-        tries = [replace(each, offload=np.ones(data.devices)) for each in tries]
+        tries = (replace(each, offload=np.ones(data.devices)) for each in tries)
     return Answer(best_of(data, tries))
 
 
 def equal_shares_rule(
     data: PartialInstance, budget: Budget, seed: int, settings: Settings
 ) -> Answer:
-    return Answer(best_of(data, middle_equal_shares(data)))
+    return Answer(best_of(data, middle_equal_shares(data, budget)))
 
 
-def middle_equal_shares(data: PartialInstance) -> list[Allocation]:
+def middle_equal_shares(data: PartialInstance, budget: Budget) -> Iterator[Allocation]:
     """For each E: equal ζ and χ, ξ in the middle of its range, and ϑ from (26)."""
     band, server = equal_shares(data)
     cpu = (1 + data.device_min_hz / data.device_hz) / 2
-    return [balanced(data, band, cpu, server, e) for e in data.iteration_choices]
+    return (balanced(data, band, cpu, server, e) for e in iterations_within(data, budget))
 
 
 def random(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
@@ -57,7 +58,8 @@ def random(data: PartialInstance, budget: Budget, seed: int, settings: Settings)
 
 def greedy(data: PartialInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
     """Aim all devices at one round time, and keep the best of many times."""
-    return Answer(best_of(data, [_aimed_at_one_time(data, e) for e in data.iteration_choices]))
+    tries = (_aimed_at_one_time(data, e) for e in iterations_within(data, budget))
+    return Answer(best_of(data, tries))
 
 
 def _aimed_at_one_time(data: PartialInstance, iterations: int) -> Allocation:

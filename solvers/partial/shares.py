@@ -1,11 +1,14 @@
 """Ways to turn free numbers into an allocation that keeps the simple constraints."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 
 from ...formulations.partial.evaluator import simulate
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads, balanced, cell_sums
 from ...formulations.quantities import Floats, Ints
+from ..budget import Budget
 
 
 def of_own_cell(data: PartialInstance, by_cell: Floats) -> Floats:
@@ -31,7 +34,8 @@ def ending_at(
     cpu = ((1 - offload) * loads.local_s / time).clip(slowest, 1)
     # Where the upload limit binds, a smaller server share makes (26) give that ϑ.
     serving = ((1 - offload) * loads.local_s / cpu - offload * upload).clip(1e-300)
-    server = np.minimum(server, offload * loads.server_s / serving)
+    with np.errstate(over="ignore"):  # an infinite share leaves the given one
+        server = np.minimum(server, offload * loads.server_s / serving)
     return balanced(data, np.broadcast_to(band, cpu.shape), cpu, server, iterations)
 
 
@@ -50,7 +54,21 @@ def row_of(stack: Allocation, row: int) -> Allocation:
     )
 
 
-def best_of(data: PartialInstance, candidates: list[Allocation]) -> Allocation:
+def iterations_within(data: PartialInstance, budget: Budget) -> Iterator[int]:
+    """Each choice of E while the budget lasts, and the first one in any case.
+
+    They come from coarse to fine, so that those tried in a short time cover the whole range.
+    """
+    choices = data.iteration_choices
+    yield choices[0]
+    for power in reversed(range(len(choices).bit_length())):
+        for iterations in choices[2**power :: 2 ** (power + 1)]:
+            if budget.exhausted():
+                return
+            yield iterations
+
+
+def best_of(data: PartialInstance, candidates: Iterable[Allocation]) -> Allocation:
     """The cheapest feasible candidate, or else the one nearest to feasible."""
 
     def rank(candidate: Allocation) -> tuple[float, float]:

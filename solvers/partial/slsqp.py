@@ -12,7 +12,7 @@ from ...formulations.partial.physics import Loads, cell_sums
 from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..method import Answer, Settings
-from .shares import best_of, ending_at, proportional, row_of, time_range
+from .shares import best_of, ending_at, iterations_within, proportional, row_of, time_range
 
 MOST_DEVICES = 500  # its matrices are dense
 STEP = 1e-7
@@ -22,9 +22,7 @@ def slsqp(data: PartialInstance, budget: Budget, seed: int, settings: Settings) 
     if data.devices > MOST_DEVICES:
         raise InputError(f"slsqp takes at most {MOST_DEVICES} devices; use 'exact' or 'ga'")
     tries: list[Allocation] = []
-    for iterations in data.iteration_choices:
-        if tries and budget.exhausted():
-            break
+    for iterations in iterations_within(data, budget):
         tries += _descend(data, iterations, budget)
     return Answer(best_of(data, tries))
 
