@@ -16,7 +16,7 @@ from .model_base import add_batch_choice, devices_of
 
 # A solver keeps constraints and integers only to about 1e-7, and rounds at 1e-16.
 LONGEST_IN_DEADLINES = 1e5
-LARGEST_IN_COSTS = 1e7
+LARGEST_IN_COSTS = {"bigm": 1e12, "minlp": 1e7}
 SHORTEST_SAMPLE_S = 1e-8
 
 
@@ -42,11 +42,12 @@ def require_moderate_numbers(data: JointInstance, form: str) -> None:
     largest = max(each.max(initial=0) for each in energies)
     least_cost = physics.least_task_energy(data).sum() or data.penalty_j or 1.0
     per_sample = physics.fit_time(data, i, 1).min()
-    if per_sample < SHORTEST_SAMPLE_S and len(data.batch_sizes) > 1:
+    shortest = SHORTEST_SAMPLE_S * max(longest / 10, 1)  # a large big-M makes rounding worse
+    if per_sample < shortest and len(data.batch_sizes) > 1:
         cause = f"a sample takes only {per_sample:.0e} s to train on"
     elif longest > LONGEST_IN_DEADLINES:
         cause = f"a step can take {longest:.0e} times its deadline or slot"
-    elif largest > LARGEST_IN_COSTS * least_cost:
+    elif largest > LARGEST_IN_COSTS[form] * least_cost:
         cause = f"a step can use {largest:.0e} J where all tasks need only {least_cost:.0e} J"
     else:
         return
