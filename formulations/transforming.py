@@ -73,8 +73,9 @@ def _apply(transformation: str, model: Any, subject: str) -> None:
             pyo.TransformationFactory(transformation).apply_to(model)
     except (PyomoException, NotImplementedError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(
-            f"Pyomo cannot transform {subject}, or another of its kind; check that every variable "
-            f"in it has both bounds. Pyomo says: {' '.join(str(error).split())}"
+            f"Pyomo cannot transform {subject}, or another of its kind; give its variables both "
+            "bounds, and put comparisons in a Disjunction and not in a LogicalConstraint. "
+            f"Pyomo says: {' '.join(str(error).split())}"
         ) from None
 
 

@@ -33,15 +33,17 @@ def stopping_at_deadline(budget: Budget) -> Iterator[None]:
                 if not finished.is_set() and budget.exhausted():
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(OutOfTime))
 
-    # Pyomo logs an error for each component that an exception leaves half built.
-    with LoggingIntercept(module="pyomo.core"):
-        try:
-            threading.Thread(target=watch, daemon=True).start()
-            yield
-        finally:
-            while not finished.is_set():
-                try:
-                    with lock:
-                        finished.set()
-                except OutOfTime:  # the watcher was just ahead of us
-                    continue
+    def finish() -> None:
+        with lock:
+            finished.set()
+
+    try:
+        # Pyomo logs an error for each component that an exception leaves half built.
+        with LoggingIntercept(module="pyomo.core"):
+            try:
+                threading.Thread(target=watch, daemon=True).start()
+                yield
+            finally:
+                finish()
+    finally:
+        finish()  # the exception may have landed in the first call

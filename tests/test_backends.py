@@ -103,6 +103,17 @@ def test_an_optimum_far_below_most_coefficients_is_found(solver):
     assert (end.objective, end.bound) == near((best, best))
 
 
+def test_a_tiny_coefficient_of_a_huge_variable_counts(solver):
+    model = two_variables(
+        lambda x, y: x, lambda x, y: 1e-11 * x + y >= 2, lambda x, y: x >= 1, bounds=(0, None)
+    )
+    model.y.setub(1)
+    assert run_solver(model, Budget(), solver).bound == near(1e11)
+    model.rules.add(1e-20 * model.x + model.y >= 1)
+    with pytest.raises(InputError, match=r"rules\[3\]"):
+        run_solver(model, Budget(), solver)
+
+
 def test_a_bound_of_zero_is_a_bound(solver):
     model = two_variables(lambda x, y: x - y, lambda x, y: x >= y, domain=pyo.Binary)
     end = run_solver(model, Budget(), solver)
@@ -159,6 +170,7 @@ def test_a_variable_that_the_solver_never_saw_gets_a_value():
         (lambda x, y: x - pyo.log(x) + pyo.exp(y) - 2 * y, (0.1, 5), 3 - 2 * math.log(2)),
         (lambda x, y: x - 4 * pyo.sqrt(x) + y + 1 / y, (0.1, 9), -2),
         (lambda x, y: 1e-27 * x**3 + 3e9 / x + (y / 1e9) ** 2, (1e8, 1e10), 4.01),
+        (lambda x, y: 1e-27 * x**3 + 3e9 / x + y / 1e8, (1e8, None), 5),
         (lambda x, y: (x - 3) ** 2 + y + 4 / y, (1e-3, 1e9), 4),
         (lambda x, y: 1e9 * x - 2 * pyo.log(1 + 1e9 * x) + y, (0, 1e-7), 1 - 2 * math.log(2)),
         (lambda x, y: 2**x + pyo.cosh(y - 2) + pyo.log10(x), (1, 3), 3),

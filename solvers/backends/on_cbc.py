@@ -26,7 +26,13 @@ STATES = {  # by how its solution file begins
 }
 REFUSAL = re.compile(r"^.*(No match for|Short match|valid range|is illegal).*", re.MULTILINE)
 # By default it skips solutions that are better by less than 1e-5, and counts CPU time.
-DEFAULTS = {"increment": 1e-9, "allowableGap": 0, "timeMode": "elapsed", "integerTolerance": 1e-8}
+DEFAULTS = {
+    "increment": 1e-9,
+    "allowableGap": 0,
+    "timeMode": "elapsed",
+    "integerTolerance": 1e-8,
+    "dualTolerance": 1e-9,
+}
 
 
 def solve(program: Program, request: Request) -> Outcome:

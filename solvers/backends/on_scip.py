@@ -1,14 +1,16 @@
 """The SCIP back end, for nonlinear models."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pyscipopt
 
 from ...formulations.errors import InputError, require_known
-from ..deadline import stopping_at_deadline
-from .checking import objective_at
+from ..deadline import OutOfTime, stopping_at_deadline
+from .checking import first_broken, objective_at, rounded
 from .interface import Outcome, Request, State
 from .program import Program, Translation
 
@@ -33,7 +35,20 @@ HUGE = 1e15  # SCIP's numerics/hugeval
 
 def solve(program: Program, request: Request) -> Outcome:
     """Run SCIP on any program."""
+    outcome = _run(program, request, presolve=True)
+    is_broken = outcome.point is not None and first_broken(program, rounded(program, outcome.point))
+    if is_broken and outcome.state is State.SOLVED:
+        # Its tolerances hold in the presolved problem, and can be far wider in the original.
+        with suppress(OutOfTime):
+            again = _run(program, request, presolve=False)
+            return replace(again, bound=max(outcome.bound, again.bound))
+    return outcome
+
+
+def _run(program: Program, request: Request, presolve: bool) -> Outcome:
     solver = pyscipopt.Model()
+    if not presolve:
+        solver.setPresolve(pyscipopt.SCIP_PARAMSETTING.OFF)
     solver.hideOutput("display/verblevel" not in request.options)
     with stopping_at_deadline(request.budget):
         columns = _add_columns(solver, program)

@@ -16,6 +16,8 @@ from .algebra import Term, nearest_to_one
 from .program import Nonlinear, Program, Translation
 
 SMALL, LARGE = 1e-3, 1e4  # solvers need no help with sizes between these
+ROW_SIZE = 100  # of the least number in a row that is scaled down
+SMALLEST_COEFFICIENT = 1e-8  # SCIP reads 1e-9 as zero
 LARGEST_COEFFICIENT = 1e15  # HiGHS refuses more
 
 
@@ -76,8 +78,10 @@ def _units_for_nonlinear_terms(program: Program, units: Floats) -> Floats:
     So each Var takes its bounds as its units only if that makes the terms of sums more alike.
     """
     groups = _groups_in_nonlinear_terms(program)
+    bounds = _positive_or_nan(np.abs([program.linear.lower, program.linear.upper]))
+    one_sided = np.where(np.fmax(*bounds) > LARGE, _if_needed(np.fmax(*bounds)), units)
     reach = _reach(program)
-    suggested = np.where(np.isnan(reach), units, _if_needed(reach))
+    suggested = np.where(np.isnan(reach), one_sided, _if_needed(reach))
     large, plain = units.copy(), units.copy()
     for columns in groups:
         large[columns], plain[columns] = suggested[columns], np.minimum(suggested[columns], 1)
@@ -137,20 +141,17 @@ def _with_scaled_rows(program: Program) -> Program:
     """Rows of small numbers only are scaled up, and rows of large numbers only are scaled down."""
     linear, rows = program.linear, _row_of_each_entry(program)
     low, high = _row_ranges(program, np.abs(linear.values))
-    divisors = np.where(high < 1, high, np.fmax(low / LARGE, 1))
+    divisors = np.where(high < 1, high, np.fmax(low / ROW_SIZE, 1))
     if program.nonlinear_rows:
         translation = _sizes_only(program)
         for row in program.nonlinear_rows:
             sizes = [abs(translation.row(row)[-1].factor), low[row], high[row]]
             size = nearest_to_one([size for size in sizes if size > 0])
             divisors[row] = size if size < 1 or size > LARGE else 1
-    divisors = _power_of_two(divisors)
+    divisors = _power_of_two(_keeping_small_entries(program, divisors))
     values = linear.values / divisors[rows]
     if (too_large := np.abs(values) >= LARGEST_COEFFICIENT).any():
-        raise InputError(
-            f"the numbers in {program.constraints[rows[too_large.argmax()]].name} differ by more "
-            "than 15 powers of ten, which solvers cannot handle; make the largest smaller"
-        )
+        raise _too_wide(program, rows[too_large.argmax()])
     lower, upper = linear.row_lower / divisors, linear.row_upper / divisors
     parts = {
         row: Nonlinear(factor / float(divisors[row]), expression)
@@ -158,6 +159,27 @@ def _with_scaled_rows(program: Program) -> Program:
     }
     linear = replace(linear, values=values, row_lower=lower, row_upper=upper)
     return replace(program, linear=linear, nonlinear_rows=parts)
+
+
+def _keeping_small_entries(program: Program, divisors: Floats) -> Floats:
+    """Solvers drop a tiny coefficient, which changes the problem if its variable can be huge."""
+    linear, rows = program.linear, _row_of_each_entry(program)
+    sizes = _positive_or_nan(np.abs(linear.values))
+    reach = np.maximum(np.abs(linear.lower), np.abs(linear.upper))[linear.columns]
+    matters = (reach > LARGE) & (sizes * reach > SMALLEST_COEFFICIENT * divisors[rows])
+    matters &= ~np.isin(rows, list(program.nonlinear_rows))
+    lowered = divisors.copy()
+    np.fmin.at(lowered, rows[matters], sizes[matters] / SMALLEST_COEFFICIENT)
+    if (hopeless := lowered < divisors / SMALLEST_COEFFICIENT / LARGEST_COEFFICIENT).any():
+        raise _too_wide(program, int(hopeless.argmax()))
+    return lowered
+
+
+def _too_wide(program: Program, row: int) -> InputError:
+    return InputError(
+        f"the numbers in {program.constraints[row].name} differ by more than 15 powers of ten, "
+        "which solvers cannot handle; bring them closer together, or tighten its variables' bounds"
+    )
 
 
 def _sizes_only(program: Program) -> Translation:
