@@ -162,9 +162,10 @@ def test_an_unbounded_model_has_a_status_of_its_own(instance):
     assert (result.status, result.objective, result.decision) == ("unbounded", None, None)
 
 
-def test_the_sample_with_a_penalty_of_zero_is_solved():
+@pytest.mark.parametrize("form", ["tight", "bigm"])
+def test_the_sample_with_a_penalty_of_zero_is_solved(form):
     sample = load(Path(__file__).parent / "faults" / "penalty-zero.json")
-    result = solve_model(build_model(sample, "bigm"))
+    result = solve_model(build_model(sample, form))
     assert result.status == "optimal"
     assert evaluate(sample, result.decision).cost == pytest.approx(solve(sample).cost, rel=1e-4)
 
