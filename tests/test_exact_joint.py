@@ -11,9 +11,9 @@ from offgap.formulations.joint.evaluator import window_sums
 from offgap.formulations.joint.sample_cuts import rounding_cuts
 from offgap.solvers import load_decision, solve
 from offgap.solvers.budget import Budget
-from offgap.solvers.joint import seating, windows
+from offgap.solvers.joint import assignment, windows
+from offgap.solvers.joint.cost_tables import CostTables
 from offgap.solvers.joint.problem import Problem
-from offgap.solvers.joint.tables import Tables
 from oracles import joint_score
 
 FAULTS = Path(__file__).parent / "faults"
@@ -108,31 +108,33 @@ def test_the_path_search_finds_each_devices_cheapest_batches(seed):
 
 @pytest.mark.parametrize("coarse", [False, True])
 @pytest.mark.parametrize("seed", range(1, 40, 2))
-def test_the_seating_bound_holds_at_any_effort_and_is_exact_with_enough(seed, coarse, monkeypatch):
+def test_the_assignment_bound_holds_at_any_effort_and_is_exact_with_enough(
+    seed, coarse, monkeypatch
+):
     if coarse:  # levels that span several loads, as in very large instances
-        monkeypatch.setattr(seating, "_level_starts", lambda *_: np.array([0, 1, 3, 6]))
+        monkeypatch.setattr(assignment, "_level_starts", lambda *_: np.array([0, 1, 3, 6]))
     instance = awkward_joint(seed, 7, 1, [0, 50, 100])
-    tables = Tables.uncrowded(instance, 0.5)
+    tables = CostTables.with_fastest_uploads(instance, 0.5)
     surcharge = np.random.default_rng(seed).random((7, 3)).cumsum(axis=1)[:, ::-1] / 5
     every = map(np.array, itertools.product(*map(np.flatnonzero, instance.reachable[0])))
-    seated = (tables.seated(0, place) for place in every)
-    least = min(cost + surcharge[np.arange(7), caps].sum() for cost, caps in seated)
+    assigned = (tables.cost_and_caps(0, place) for place in every)
+    least = min(cost + surcharge[np.arange(7), caps].sum() for cost, caps in assigned)
     for effort in (1, 3000, 1e8):
-        bound = seating.SlotRoom(tables, 0).bound(surcharge, 1e-9, effort)
+        bound = assignment.SlotAssigner(tables, 0).bound(surcharge, 1e-9, effort)
         assert bound <= least + 1e-12
     assert coarse or bound == pytest.approx(least)
 
 
 @pytest.mark.parametrize("sizes", [[0, 10, 20, 30, 40], [0, 7, 30, 90], [0, 64]])
-@pytest.mark.parametrize("floor", [1, 55, 130, 166.7])
-def test_rounding_cuts_keep_every_slot_that_meets_its_floor(sizes, floor):
+@pytest.mark.parametrize("minimum", [1, 55, 130, 166.7])
+def test_rounding_cuts_keep_every_slot_that_meets_its_minimum(sizes, minimum):
     weights, needs = rounding_cuts(
         generate(
-            "joint", devices=2, slots=1, batch_sizes=sizes, window_samples=30, slot_samples=floor
+            "joint", devices=2, slots=1, batch_sizes=sizes, window_samples=30, slot_samples=minimum
         )
     )
     picks = np.array(list(itertools.combinations_with_replacement(range(len(sizes)), 7)))
-    meets = np.array(sizes)[picks].sum(axis=1) >= floor
+    meets = np.array(sizes)[picks].sum(axis=1) >= minimum
     kept = weights[:, picks].sum(axis=2) >= needs[:, None]
     assert kept[:, meets].all() and not kept[0, ~meets].any()
 

@@ -127,23 +127,25 @@ def test_no_tolerance_buys_cost(seed, draw):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_the_bound_holds_at_any_prices(seed):
-    """The proof must not lean on the prices being good, or on the search over ϑ being fine."""
+def test_the_bound_holds_at_any_multipliers(seed):
+    """The proof must not lean on the multipliers being good, or on the search over ϑ being fine."""
     instance, rng = awkward_partial(seed, 4), np.random.default_rng(seed)
     instance = instance.replace(round_limit_s=3 * instance.round_limit_s)
     cost, problem = (
         solve(instance, gap=1e-7).cost / instance.rounds,
         Problem(instance, instance.local_iterations, Restriction()),
     )
-    relaxation = Relaxation(problem, problem.narrowed(problem.whole(), 1.1 * cost), cost, cost)
+    relaxation = Relaxation(
+        problem, problem.narrowed(problem.root_region(), 1.1 * cost), cost, cost
+    )
     for _ in range(30):
-        relaxation.price()
+        relaxation.solve_pricing()
         relaxation.learn()
-    good = relaxation.best_prices
+    good = relaxation.best_multipliers
     for spread in np.geomspace(1e-4, 10, 30):
-        relaxation.prices[:] = good * np.exp(rng.normal(0, spread, len(good)))
+        relaxation.multipliers[:] = good * np.exp(rng.normal(0, spread, len(good)))
         relaxation.distance = cost * 10 ** rng.uniform(-9, 0)
-        relaxation.price()
+        relaxation.solve_pricing()
     assert 0.5 * cost < relaxation.bound <= cost * (1 + 1e-8)
 
 

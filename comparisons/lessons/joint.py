@@ -47,7 +47,7 @@ def binding(data: JointInstance, best: Schedule) -> Iterator[str]:
         ("(19c) window floor", "windows", windows, data.window_samples),
         ("(19d) slot floor", "slots", now.counted.sum(axis=1), data.slot_samples),
     ):
-        spare = samples - physics.whole_floor(floor)
+        spare = samples - physics.required_samples(floor)
         tight = (spare >= 0) & (spare < step) & (samples > 0)
         yield f"{name}: {tight.sum():,} of the {samples.size:,} {noun} cannot spare {step} samples."
 

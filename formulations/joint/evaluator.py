@@ -97,8 +97,9 @@ def simulate(
         counted=counted,
         late=~physics.within(finish, data.deadline_s),
         overrun=overrun,
-        window_short=checked & (in_window < physics.whole_floor(data.window_samples)),
-        slot_short=counted.sum(axis=-1, keepdims=True) < physics.whole_floor(data.slot_samples),
+        window_short=checked & (in_window < physics.required_samples(data.window_samples)),
+        slot_short=counted.sum(axis=-1, keepdims=True)
+        < physics.required_samples(data.slot_samples),
     )
 
 

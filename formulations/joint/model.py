@@ -1,4 +1,4 @@
-"""Problem (19) in three forms. With `batch_sizes` = [0] and no sample floors it is (9)."""
+"""Problem (19) in three forms. With `batch_sizes` = [0] and no sample minimums it is (9)."""
 
 from typing import Any
 

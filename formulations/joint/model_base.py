@@ -1,4 +1,4 @@
-"""What the three forms of (19) share: u, z and h, the sample floors, and the objective.
+"""What the three forms of (19) share: u, z and h, the sample minimums, and the objective.
 
 Slots t, devices i and cells j count from 1, as in the paper. Place 0 is the device itself.
 Every form forbids an overrun, which spends energy for nothing and so never helps.
@@ -20,7 +20,7 @@ MAX_TERMS = 5_000_000
 
 
 def decisions(data: JointInstance, form: str) -> Any:
-    """A model with the variables of (19), and the rows that need no times."""
+    """A model with the variables of (19), and the constraints that need no times."""
     sharers = (data.cell_gain > 0).sum(axis=1)
     terms = (sharers ** (2 if data.cells_are_shared else 1)).sum()
     terms += data.slots * data.devices * (data.devices if data.macro_pool_hz else data.window)
@@ -43,7 +43,7 @@ def decisions(data: JointInstance, form: str) -> Any:
     m.trainings = pyo.Set(dimen=2, initialize=list(m.tasks) if trains else [])
     checked = [(t, i) for t, i in m.tasks if t > data.first_checked_slot and data.window_samples]
     m.windows = pyo.Set(dimen=2, initialize=checked)
-    m.floors = pyo.Set(dimen=1, initialize=list(m.slots) if data.slot_samples else [])
+    m.checked_slots = pyo.Set(dimen=1, initialize=list(m.slots) if data.slot_samples else [])
 
     m.u = pyo.Var(
         m.choices, domain=pyo.Binary, doc="(9) u: the task runs at place j, where 0 is the device"
@@ -57,7 +57,9 @@ def decisions(data: JointInstance, form: str) -> Any:
         m.window_short = pyo.Var(
             m.windows, domain=pyo.Binary, doc="(19c) v^window: the window is short"
         )
-        m.slot_short = pyo.Var(m.floors, domain=pyo.Binary, doc="(19d) v^slot: the slot is short")
+        m.slot_short = pyo.Var(
+            m.checked_slots, domain=pyo.Binary, doc="(19d) v^slot: the slot is short"
+        )
 
     @m.Constraint(m.tasks, doc="(9a) each task runs in one place")
     def one_place(m: Any, t: int, i: int) -> Any:
@@ -100,19 +102,21 @@ def add_batch_choice(m: Any, data: JointInstance) -> None:
         return m.h[t, i] == sum(size * m.picks[t, i, size] for size in m.sizes)
 
 
-def add_sample_floors(m: Any, data: JointInstance, rounded: Callable[[int], int] = int) -> None:
-    """`rounded` may raise a floor to the next sum that batches can reach."""
+def add_sample_minimums(m: Any, data: JointInstance, rounded: Callable[[int], int] = int) -> None:
+    """`rounded` may raise a minimum to the next sum that batches can reach."""
 
     @m.Constraint(m.windows, doc="(19c) each device trains enough in each window [samples]")
     def window_floor(m: Any, t: int, i: int) -> Any:
         before = int(data.earlier_samples[t - 1 :, i - 1].sum())
-        need = rounded(max(physics.whole_floor(data.window_samples) - before, 0))
+        need = rounded(max(physics.required_samples(data.window_samples) - before, 0))
         samples = sum(m.h[s, i] for s in range(max(t - data.window + 1, 1), t + 1))
         return samples >= need * (1 - broken(m, "window_short", t, i))
 
-    @m.Constraint(m.floors, doc="(19d) all devices together train enough in each slot [samples]")
+    @m.Constraint(
+        m.checked_slots, doc="(19d) all devices together train enough in each slot [samples]"
+    )
     def slot_floor(m: Any, t: int) -> Any:
-        need = rounded(physics.whole_floor(data.slot_samples))
+        need = rounded(physics.required_samples(data.slot_samples))
         return sum(m.h[t, i] for i in m.devices) >= need * (1 - broken(m, "slot_short", t))
 
 

@@ -1,6 +1,6 @@
-"""(19) as a plain MILP: each product of the printed form becomes a big-M row.
+"""(19) as a plain MILP: each product of the printed form becomes a big-M constraint.
 
-It is exact at whole values, because each M is the most by which its row could be broken.
+It is exact at integer values, because each M is the most by which its constraint could be broken.
 """
 
 from typing import Any
@@ -60,7 +60,7 @@ def build(data: JointInstance) -> Any:
         fit = float(physics.fit_energy(data, i - 1, 1)) * m.h[t, i]
         return fit + float(data.power_w[i - 1]) * m.uploading[t, i]
 
-    base.add_sample_floors(m, data)
+    base.add_sample_minimums(m, data)
     base.add_objective(m, data)
     return m
 

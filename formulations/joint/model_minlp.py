@@ -58,6 +58,6 @@ def build(data: JointInstance) -> Any:
         fit = float(physics.fit_energy(data, i - 1, 1)) * m.h[t, i]
         return m.z[t, i] * (fit + float(data.power_w[i - 1]) * m.upload[t, i])
 
-    base.add_sample_floors(m, data)
+    base.add_sample_minimums(m, data)
     base.add_objective(m, data)
     return m

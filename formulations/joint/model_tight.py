@@ -1,10 +1,11 @@
-"""(19) as a tight MILP, with no times in its rows and no big-M.
+"""(19) as a tight MILP, with no times in its constraints and no big-M.
 
-Every way to run a task, and to upload a model, is worked out beforehand. The model picks among
-those ways, and forbids the combinations that overrun. No way is left out, so it stays exact
-under any constraint that a user adds.
+Every option to run a task, and to upload a model, is worked out beforehand. The model picks among
+those options, and forbids the combinations that overrun. No option is left out and every load is
+the true one, so the energies stay exact under any constraint or objective that a user adds.
 """
 
+import math
 from collections import defaultdict
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -18,7 +19,7 @@ from .instance import JointInstance
 from .sample_cuts import rounding_cuts
 
 
-class Way(NamedTuple):
+class Option(NamedTuple):
     """A place, over a range of loads in which its energy and lateness stay the same."""
 
     place: int
@@ -31,18 +32,18 @@ class Way(NamedTuple):
 def build(data: JointInstance) -> Any:
     m = base.decisions(data, "tight")
     base.add_batch_choice(m, data)
-    ways = _add_ways(m, data)
+    options = _add_options(m, data)
     uploads = _add_uploads(m, data)
 
     @m.Constraint(m.tasks, doc="(9b) the task ends by its deadline")
     def deadline(m: Any, t: int, i: int) -> Any:
-        late = [taken for way, taken in ways[t, i] if way.late]
+        late = [taken for option, taken in options[t, i] if option.late]
         return sum(late) <= base.broken(m, "late", t, i) if late else pyo.Constraint.Skip
 
     conflicts = {
         (t, i, number): row
         for t, i in m.trainings
-        for number, row in enumerate(_overruns(m, data, t, i, ways[t, i], uploads[t, i]), 1)
+        for number, row in enumerate(_overruns(m, data, t, i, options[t, i], uploads[t, i]), 1)
     }
     m.slot_limit = pyo.Constraint(
         list(conflicts), rule=conflicts, doc="(17), (19b) no combination that overruns the slot"
@@ -50,7 +51,7 @@ def build(data: JointInstance) -> Any:
 
     @m.Expression(m.tasks, doc="(5), (6) task energy [J]")
     def task_energy(m: Any, t: int, i: int) -> Any:
-        return sum(way.energy * taken for way, taken in ways[t, i])
+        return sum(option.energy * taken for option, taken in options[t, i])
 
     @m.Expression(m.trainings, doc="(16) training energy [J]")
     def training_energy(m: Any, t: int, i: int) -> Any:
@@ -59,10 +60,12 @@ def build(data: JointInstance) -> Any:
         return fit + sum(power * seconds * taken for seconds, taken in uploads[t, i])
 
     step = data.batch_step
-    base.add_sample_floors(m, data, lambda floor: -(-floor // step) * step)
+    base.add_sample_minimums(m, data, lambda minimum: math.ceil(minimum / step) * step)
     weights, needs = rounding_cuts(data)
 
-    @m.Constraint(m.floors, range(1, len(needs)), doc="(19d) enough devices train, by rounding")
+    @m.Constraint(
+        m.checked_slots, range(1, len(needs)), doc="(19d) enough devices train, by rounding"
+    )
     def slot_floor_rounded(m: Any, t: int, cut: int) -> Any:
         worth = dict(zip(m.sizes, weights[cut, 1:].tolist(), strict=True))
         total = sum(worth[size] * m.picks[t, i, size] for i in m.devices for size in m.sizes)
@@ -72,7 +75,7 @@ def build(data: JointInstance) -> Any:
     return m
 
 
-def _cell_ways(data: JointInstance, t: int, i: int, j: int) -> list[Way]:
+def _cell_options(data: JointInstance, t: int, i: int, j: int) -> list[Option]:
     """The options of one task in one cell, from the smallest load to the largest."""
     largest = len(base.devices_of(data, t, j)) if data.cells_are_shared else 1
     loads = np.arange(1, largest + 1)
@@ -82,13 +85,15 @@ def _cell_ways(data: JointInstance, t: int, i: int, j: int) -> list[Way]:
         ~physics.within(busy + physics.server_time(*at), data.deadline_s[t - 1, i - 1])
     ).tolist()
     power = float(data.power_w[i - 1])
-    ways = []
+    options = []
     for same_rate in _equal_rate_loads(data.cell_link_hz, data.cell_pool_hz, largest):
         for is_late, group in groupby(same_rate, key=lambda load: late[load - 1]):
             same = list(group)
             seconds = busy[same[0] - 1]
-            ways.append(Way(j, range(same[0], same[-1] + 1), seconds, power * seconds, is_late))
-    return ways
+            options.append(
+                Option(j, range(same[0], same[-1] + 1), seconds, power * seconds, is_late)
+            )
+    return options
 
 
 def _equal_rate_loads(link_hz: float, pool_hz: float | None, largest: int) -> list[range]:
@@ -101,30 +106,32 @@ def _equal_rate_loads(link_hz: float, pool_hz: float | None, largest: int) -> li
     return [range(1, unslowed + 1), *slowed]
 
 
-def _add_ways(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[Way, Any]]]:
-    """Each task's ways, with the variable that takes each."""
-    remote = {(t, i, j): _cell_ways(data, t, i, j) for t, i, j in m.choices if j}
+def _add_options(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[Option, Any]]]:
+    """Each task's options, with the variable that takes each."""
+    remote = {(t, i, j): _cell_options(data, t, i, j) for t, i, j in m.choices if j}
     if data.cells_are_shared:
         _add_loads(m, data, remote)
-    ways = {}
+    options = {}
     for t, i in m.tasks:
         busy = float(physics.local_time(data, t - 1, i - 1))
         late = not physics.within(busy, data.deadline_s[t - 1, i - 1])
         energy = float(physics.local_energy(data, t - 1, i - 1))
-        ways[t, i] = [(Way(0, range(1, 2), busy, energy, late), m.u[t, i, 0])]
+        options[t, i] = [(Option(0, range(1, 2), busy, energy, late), m.u[t, i, 0])]
     for (t, i, j), found in remote.items():
-        for way in found:
-            taken = m.x[t, i, j, way.loads[-1]] if data.cells_are_shared else m.u[t, i, j]
-            ways[t, i].append((way, taken))
-    return ways
+        for option in found:
+            taken = m.x[t, i, j, option.loads[-1]] if data.cells_are_shared else m.u[t, i, j]
+            options[t, i].append((option, taken))
+    return options
 
 
-def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Way]]) -> None:
+def _add_loads(
+    m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Option]]
+) -> None:
     """`load_is` holds each cell's true load, and a task takes the option that covers it."""
     loads = {}
-    for (t, i, j), ways in remote.items():
-        for way in ways:
-            loads[t, i, j, way.loads[-1]] = way.loads
+    for (t, i, j), options in remote.items():
+        for option in options:
+            loads[t, i, j, option.loads[-1]] = option.loads
     in_range = {(t, j): base.devices_of(data, t, j) for t, _, j in remote}
     possible = {cell: range(1, len(devices) + 1) for cell, devices in in_range.items()}
     m.x = pyo.Var(
@@ -139,8 +146,8 @@ def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], l
     )
 
     @m.Constraint(list(remote), doc="(9a) a task in a cell takes one of its options")
-    def one_way(m: Any, t: int, i: int, j: int) -> Any:
-        return m.u[t, i, j] == sum(m.x[t, i, j, way.loads[-1]] for way in remote[t, i, j])
+    def one_option(m: Any, t: int, i: int, j: int) -> Any:
+        return m.u[t, i, j] == sum(m.x[t, i, j, option.loads[-1]] for option in remote[t, i, j])
 
     @m.Constraint(list(possible), doc="(1), (3) a cell has one load, or is empty")
     def one_load(m: Any, t: int, j: int) -> Any:
@@ -152,7 +159,7 @@ def _add_loads(m: Any, data: JointInstance, remote: dict[tuple[int, int, int], l
         return tasks == sum(n * m.load_is[t, j, n] for n in possible[t, j])
 
     @m.Constraint(list(loads), doc="(1), (3) an option needs a load in its range")
-    def way_needs_load(m: Any, t: int, i: int, j: int, n: int) -> Any:
+    def option_needs_load(m: Any, t: int, i: int, j: int, n: int) -> Any:
         return m.x[t, i, j, n] <= sum(m.load_is[t, j, k] for k in loads[t, i, j, n])
 
     # The constraints above make the model exact. `capacity` only tightens its relaxation.
@@ -219,24 +226,27 @@ def _overruns(
     data: JointInstance,
     t: int,
     i: int,
-    ways: list[tuple[Way, Any]],
+    options: list[tuple[Option, Any]],
     uploads: list[tuple[float, Any]],
 ) -> list[Any]:
-    """Rows that forbid a batch this large or larger, with an upload this slow or slower."""
+    """Constraints that forbid a batch this large or larger, with an upload this slow or slower."""
     sizes = data.batch_sizes[1:]
     total = physics.total_time(
-        np.array([way.place == 0 for way, _ in ways]),
-        np.array([way.busy for way, _ in ways]),
+        np.array([option.place == 0 for option, _ in options]),
+        np.array([option.busy for option, _ in options]),
         physics.fit_time(data, i - 1, sizes)[:, None],
         np.array([seconds for seconds, _ in uploads])[:, None, None],
     )
-    overruns = ~physics.within(total, data.slot_s)  # uploads × sizes × ways
+    overruns = ~physics.within(total, data.slot_s)  # uploads × sizes × options
     new = overruns.copy()
     new[1:] &= ~overruns[:-1]
     new[:, 1:] &= ~overruns[:, :-1]
     rows = []
     for slow, large in np.argwhere(new.any(axis=2)):
-        clash = sum(ways[w][1] for w in np.flatnonzero(overruns[slow, large]))
+        clash = sum(options[w][1] for w in np.flatnonzero(overruns[slow, large]))
         clash += sum(m.picks[t, i, size] for size in sizes[large:].tolist())
-        rows.append(clash + sum(v for _, v in uploads[slow:]) <= 2 if slow else clash <= 1)
+        if slow == 0:  # even the quickest upload is too slow
+            rows.append(clash <= 1)
+        else:
+            rows.append(clash + sum(v for _, v in uploads[slow:]) <= 2)
     return rows

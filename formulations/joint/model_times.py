@@ -58,7 +58,7 @@ def require_moderate_numbers(data: JointInstance, form: str) -> None:
 
 
 def add_batches(m: Any, data: JointInstance) -> None:
-    """h ∈ ℋ: a whole number of steps where ℋ is evenly spaced."""
+    """h ∈ ℋ: an integer multiple of the step, where ℋ is evenly spaced."""
     steps = np.unique(np.diff(data.batch_sizes)).tolist()
     if len(steps) != 1:
         add_batch_choice(m, data)

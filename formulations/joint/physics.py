@@ -15,21 +15,22 @@ TOLERANCE = 1e-9
 
 
 def within(seconds: Any, limit: Any) -> Bools:
+    """Whether each time meets its limit. The evaluator and every solver use this same test."""
     return seconds <= limit * (1 + TOLERANCE)
 
 
-def whole_floor(samples: float) -> int:
-    """The least whole number of samples that meets a floor."""
+def required_samples(samples: float) -> int:
+    """The smallest count of samples that meets a minimum."""
     return int(np.ceil(samples * (1 - TOLERANCE)))
 
 
 def local_time(data: JointInstance, t: Any, i: Any) -> Floats:
-    """(4)"""
+    """(4): seconds to compute a task on its own device."""
     return data.task_cycles[t, i] / data.device_hz[i]
 
 
 def local_energy(data: JointInstance, t: Any, i: Any) -> Floats:
-    """(5)"""
+    """(5): joules to compute a task on its own device."""
     return _joules_per_cycle(data, i) * data.task_cycles[t, i]
 
 
@@ -48,17 +49,17 @@ def least_task_energy(data: JointInstance) -> Floats:
 
 
 def server_time(data: JointInstance, t: Any, i: Any, j: Any, load: Any) -> Floats:
-    """(3)"""
+    """(3): seconds on the server of a cell that holds `load` tasks."""
     return data.task_cycles[t, i] * (load if data.share_cell_cpu else 1) / data.cell_hz[j]
 
 
 def fit_time(data: JointInstance, i: Any, batch: Any) -> Floats:
-    """(10)"""
+    """(10): seconds to train on `batch` samples."""
     return data.sample_cycles[i] * batch / data.device_hz[i]
 
 
 def fit_energy(data: JointInstance, i: Any, batch: Any) -> Floats:
-    """The first term of (16)."""
+    """The first term of (16): joules to train on `batch` samples."""
     return _joules_per_cycle(data, i) * data.sample_cycles[i] * batch
 
 

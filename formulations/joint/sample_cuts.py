@@ -1,32 +1,34 @@
-"""Rows that every slot which meets (19d) keeps, though a mixture of schedules need not."""
+"""Cuts: constraints that follow from (19d) for integer batches, and tighten its relaxation."""
+
+import math
 
 import numpy as np
 
 from ..quantities import Floats, Ints
 from .instance import JointInstance
-from .physics import whole_floor
+from .physics import required_samples
 
 
 def in_steps(data: JointInstance) -> tuple[Ints, int]:
-    """The batch sizes and the slot's floor, rounded up, in steps of `batch_step`."""
+    """The batch sizes and the slot's minimum, rounded up, in steps of `batch_step`."""
     step = data.batch_step
-    return data.batch_sizes // step, -(-whole_floor(data.slot_samples) // step)
+    return data.batch_sizes // step, math.ceil(required_samples(data.slot_samples) / step)
 
 
 def rounding_cuts(data: JointInstance) -> tuple[Floats, Floats]:
-    """Weights (rows × batch sizes) and the sum that each row needs. The first row is (19d).
+    """Weights (cuts × batch sizes) and the sum that each cut needs. The first cut is (19d).
 
     The others are its mixed-integer roundings by the batches that devices like best: the largest,
     and the one that fills a window. With 167 steps to find in batches of at most 10, 17 devices
     must train, and a batch of 7 helps as much as one of 10.
     """
-    sizes, floor = in_steps(data)
-    if not floor:
+    sizes, minimum = in_steps(data)
+    if not minimum:
         return np.zeros((0, len(sizes))), np.zeros(0)
-    weights, needs = [np.minimum(sizes, floor)], [floor]
+    weights, needs = [np.minimum(sizes, minimum)], [minimum]
     filling = sizes[data.batch_for(data.window_samples)]
     for divisor in sorted({int(sizes[-1]), int(filling)} - {0}):
-        if divisor < floor and (rest := floor % divisor):
+        if divisor < minimum and (rest := minimum % divisor):
             weights.append(rest * (sizes // divisor) + np.minimum(sizes % divisor, rest))
-            needs.append(rest * (floor // divisor + 1))
+            needs.append(rest * (minimum // divisor + 1))
     return np.array(weights, float), np.array(needs, float)

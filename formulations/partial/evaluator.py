@@ -73,7 +73,7 @@ def simulate(data: PartialInstance, shares: Allocation) -> Outcome:
             "round limit (21a)": (time + model.max(axis=-1)) / data.round_limit_s - 1,
             "upload limit (21b)": upload.max(axis=-1) / data.upload_limit_s - 1,
             "offload share (21c)": offload.max(axis=-1) - 1,
-            "least CPU (21d)": (1 - (cpu + 1e-300) / loads.least_cpu).max(axis=-1),
+            "least CPU (21d)": (1 - (cpu + 1e-300) / loads.min_cpu).max(axis=-1),
             "most CPU (21e)": cpu.max(axis=-1) - 1,
             "bandwidth (21g)": band.sum(axis=-1) - 1,
             "server CPU (21h)": cell_sums(data.cell, data.cells, server).max(axis=-1) - 1,

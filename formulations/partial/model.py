@@ -2,7 +2,7 @@
 
 Devices i and cells j count from 1. Each quotient in the paper is multiplied out, and each
 maximum becomes an epigraph. Times are in units of `m.unit_s` seconds, near the round's length,
-because solvers hold rows to an absolute tolerance.
+because solvers hold constraints to an absolute tolerance.
 """
 
 from typing import Any
@@ -39,18 +39,18 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
         m.cells, initialize=lambda m, j: (np.flatnonzero(data.cell == j) + 1).tolist()
     )
     m.power = per_device(data.power_w * unit, "p [J per unit of time]")
-    m.whole_upload = per_device(loads.upload_s / unit, "(8) D over the full-band rate")
-    m.whole_model = per_device(loads.model_s / unit, "(8) ϕ over the full-band rate")
-    m.whole_server = per_device(loads.server_s / unit, "W / f_j")
-    m.whole_local = per_device(loads.local_s / unit, "W / f")
-    m.whole_energy = per_device(loads.local_j, "λ W f² [J]")
-    m.least_cpu = per_device(loads.least_cpu, "f^min / f")
+    m.full_upload = per_device(loads.upload_s / unit, "(8) D over the full-band rate")
+    m.full_model = per_device(loads.model_s / unit, "(8) ϕ over the full-band rate")
+    m.full_server = per_device(loads.server_s / unit, "W / f_j")
+    m.full_local = per_device(loads.local_s / unit, "W / f")
+    m.full_energy = per_device(loads.local_j, "λ W f² [J]")
+    m.min_cpu = per_device(loads.min_cpu, "f^min / f")
 
     m.offload = pyo.Var(m.devices, bounds=(0, 1), doc="(21c) ϑ: share of the data sent")
     m.band = pyo.Var(m.devices, bounds=(0, 1), doc="(21g) ζ: share of the bandwidth")
     m.cpu = pyo.Var(
         m.devices,
-        bounds=lambda m, i: (m.least_cpu[i], 1),
+        bounds=lambda m, i: (m.min_cpu[i], 1),
         doc="(21d, e) ξ: share of the device's CPU",
     )
     m.server = pyo.Var(m.devices, bounds=(0, 1), doc="(21h) χ: share of the cell's CPU")
@@ -69,21 +69,21 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
 
     @m.Constraint(m.devices, doc="(10) time to upload the offloaded data")
     def uploading(m: Any, i: int) -> Any:
-        return m.upload_time[i] * m.band[i] / m.whole_upload[i] == m.offload[i]
+        return m.upload_time[i] * m.band[i] / m.full_upload[i] == m.offload[i]
 
     def served(i: int, time: Any) -> Any:
         """The part of its data that the server can train on by then (18)."""
-        return (time - m.upload_time[i]) * m.server[i] / m.whole_server[i]
+        return (time - m.upload_time[i]) * m.server[i] / m.full_server[i]
 
     def computed(i: int, time: Any) -> Any:
         """The part that the device itself can (16)."""
-        return time * m.cpu[i] / m.whole_local[i]
+        return time * m.cpu[i] / m.full_local[i]
 
     @m.Constraint(m.devices, doc="(12) time to upload the model")
     def model_uploading(m: Any, i: int) -> Any:
         if not data.model_bits:
             return m.model_time[i] == 0
-        return m.model_time[i] * m.band[i] / m.whole_model[i] >= 1
+        return m.model_time[i] * m.band[i] / m.full_model[i] >= 1
 
     @m.Constraint(m.devices, doc="(18), (19) the round waits for each upload and server")
     def waits_for_server(m: Any, i: int) -> Any:
@@ -122,7 +122,7 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
 
     @m.Expression(m.devices, doc="(11), (17) upload and local energy [J]")
     def device_energy(m: Any, i: int) -> Any:
-        local = m.whole_energy[i] * work * (1 - m.offload[i]) * m.cpu[i] ** 2
+        local = m.full_energy[i] * work * (1 - m.offload[i]) * m.cpu[i] ** 2
         return m.power[i] * m.upload_time[i] + local
 
     time, energy = m.round_time, sum(m.device_energy.values())
@@ -140,7 +140,7 @@ def build(data: PartialInstance, form: str | None = None) -> Any:
 
 def _cost_scale(data: PartialInstance, loads: Loads, unit: float) -> float:
     """Roughly a lower bound on the cost."""
-    slowest = np.maximum(loads.least_cpu, loads.local_s / data.round_limit_s).clip(0, 1)
+    slowest = np.maximum(loads.min_cpu, loads.local_s / data.round_limit_s).clip(0, 1)
     energy = np.minimum(loads.local_j * slowest**2, data.power_w * loads.upload_s).sum()
     weighted = data.time_weight * unit + (1 - data.time_weight) * energy
     return float(data.rounds_for(data.iteration_choices[-1]) * weighted)
@@ -166,7 +166,7 @@ def _add_iterations(m: Any, data: PartialInstance) -> tuple[Any, Any]:
     return m.iterations, m.rounds
 
 
-def _add_backhaul(m: Any, data: PartialInstance, whole_backhaul: Any) -> Any:
+def _add_backhaul(m: Any, data: PartialInstance, full_backhaul: Any) -> Any:
     """Returns the backhaul energy (15)."""
     m.backhaul_time = pyo.Var(
         m.cells, bounds=(0, None), doc="(14) t^back: sending the cell's model [unit_s]"
@@ -180,7 +180,7 @@ def _add_backhaul(m: Any, data: PartialInstance, whole_backhaul: Any) -> Any:
         if not data.model_bits:
             return m.backhaul_time[j] == 0
         band = sum(m.band[i] for i in m.members[j])
-        return m.backhaul_time[j] * band / float(whole_backhaul[j - 1]) >= 1
+        return m.backhaul_time[j] * band / float(full_backhaul[j - 1]) >= 1
 
     @m.Constraint(m.cells, doc="(19) the average waits for each cell [unit_s]")
     def waits_for_cell(m: Any, j: int) -> Any:
@@ -199,7 +199,7 @@ def read_allocation(m: Any) -> Allocation:
     iterations = round(m.iterations.value) if data.accuracy else data.local_iterations
     loads = Loads.of(data, iterations)
     band = band.clip(1e-12) / max(band.sum(), 1)
-    cpu = np.maximum(cpu, loads.least_cpu).clip(1e-12)
+    cpu = np.maximum(cpu, loads.min_cpu).clip(1e-12)
     server /= cell_sums(data.cell, data.cells, server).clip(1)[data.cell - 1]
     if data.problem == "p3":
         return balanced(data, band, cpu, server, iterations)

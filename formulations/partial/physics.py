@@ -24,7 +24,7 @@ class Loads:
     model_s: Floats  # ϕ over the full-band rate (12)
     backhaul_s: Floats  # for each cell (9), (14)
     local_j: Floats  # λ W f² (17)
-    least_cpu: Floats  # f^min / f (21d)
+    min_cpu: Floats  # f^min / f (21d)
 
     @classmethod
     def of(cls, data: PartialInstance, iterations: Any = None) -> "Loads":
@@ -38,7 +38,7 @@ class Loads:
             model_s=data.model_bits / rate,
             backhaul_s=data.model_bits / _full_rate(data, data.cell_power_w, data.backhaul_gain),
             local_j=data.capacitance * work * data.device_hz**2,
-            least_cpu=data.device_min_hz / data.device_hz,
+            min_cpu=data.device_min_hz / data.device_hz,
         )
 
     @property

@@ -20,7 +20,7 @@ def repairs(data: PartialInstance, shares: Allocation) -> Iterator[Allocation]:
     """Allocations near this one, nearest first. The caller takes the first that is feasible."""
     loads = Loads.of(data, shares.local_iterations)
     band, server = _within_supply(data, shares.band, shares.server)
-    cpu = shares.cpu.clip(loads.least_cpu, 1)
+    cpu = shares.cpu.clip(loads.min_cpu, 1)
     shares = replace(shares, offload=shares.offload.clip(0, 1), band=band, cpu=cpu, server=server)
     yield _within_limits(data, loads, shares)
 

@@ -19,8 +19,8 @@ from ...formulations.joint.evaluator import Outcome
 from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.stepper import Observation, SlotStepper, run_policy
 from ...formulations.quantities import Floats, Ints
+from ...solvers.joint.cost_tables import CostTables
 from ...solvers.joint.rules import random_places
-from ...solvers.joint.tables import Tables
 from ..episodes import fresh_seed
 from ..learner import Learner, Policy, epsilon
 from ..networks import ROW_BLOCK, Adam, Mlp, flattened
@@ -93,8 +93,8 @@ class LargestBatchPolicy(JofoPolicy):
     ) -> tuple[Ints, Ints]:
         """A device knows that all train, but not how many share its cell."""
         data = now.present
-        tables = Tables.uncrowded(data, 0.0).with_trainers(np.array([data.devices]))
-        return actions, data.batch_sizes[tables.seated(0, actions, alone=True)[1]]
+        tables = CostTables.with_fastest_uploads(data, 0.0).with_trainers(np.array([data.devices]))
+        return actions, data.batch_sizes[tables.cost_and_caps(0, actions, alone=True)[1]]
 
 
 class Jofo(Learner):

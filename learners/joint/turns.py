@@ -11,8 +11,8 @@ import numpy as np
 from ...formulations.joint import physics
 from ...formulations.joint.stepper import Observation
 from ...formulations.quantities import Floats, Ints
+from ...solvers.joint.cost_tables import CostTables
 from ...solvers.joint.greedy import due_now, expected_trainers, lacking_samples
-from ...solvers.joint.tables import Tables
 from .own_view import cost_unit, training_penalty
 
 MOST_LOAD = 256
@@ -28,7 +28,7 @@ class Slot:
         self.needs = lacking_samples(now, staggered=False)
         self.first_need = self.needs[max(data.first_checked_slot - now.slot, 0)]
         self.due = data.batch_for(due_now(data, self.needs))
-        self.tables = Tables.uncrowded(data, self.penalty)
+        self.tables = CostTables.with_fastest_uploads(data, self.penalty)
         self.tables = self.tables.with_trainers(expected_trainers(data, self.due * sees_others))
 
 
@@ -87,15 +87,15 @@ class Places(Round):
     def _tables(self, slot: Slot) -> tuple[Floats, Ints]:
         """Devices × places × loads, and the largest load at which each place is worth taking."""
         data, tables = slot.data, slot.tables
-        at_home = tables.local_cost[0] + slot.penalty * (tables.local_cap[0] < slot.due)
+        if_local = tables.local_cost[0] + slot.penalty * (tables.local_cap[0] < slot.due)
         costs = np.full((data.devices, data.cells + 1, self.top + 2), np.inf, np.float32)
         i, j = (index[:, None] for index in np.nonzero(data.cell_gain[0]))
         remote, busy = tables.remote(0, i, j, np.arange(1, self.top + 1))
         remote = remote + slot.penalty * (tables.remote_cap(0, i, busy) < slot.due[i].clip(0, 1))
-        costs[i, j + 1, np.arange(1, self.top + 1)], costs[:, 0] = remote, at_home[:, None]
+        costs[i, j + 1, np.arange(1, self.top + 1)], costs[:, 0] = remote, if_local[:, None]
         costs[..., 0] = 0
         limits = np.zeros(costs.shape[:2], np.int64)
-        limits[i, j + 1] = tables.load_limits(0, i, j, at_home[i]).clip(0, self.top)
+        limits[i, j + 1] = tables.load_limits(0, i, j, if_local[i]).clip(0, self.top)
         return costs / slot.unit, limits
 
     def look(self, turn: int) -> tuple[Floats, Floats, Floats]:
@@ -161,7 +161,9 @@ class Batches(Round):
         self.due = self.in_turn([self.sizes[slot.due] for slot in slots])
         self.next_need = self.in_turn(needs[:, min(1, data.window - 1)])
         self.most = (np.isfinite(self.costs) * self.sizes).max(axis=2)
-        self.lacking = np.array([physics.whole_floor(slot.data.slot_samples) for slot in slots])
+        self.lacking = np.array(
+            [physics.required_samples(slot.data.slot_samples) for slot in slots]
+        )
         self.fine = np.array([slot.penalty * data.devices / slot.unit for slot in slots])
         self.price = np.minimum(1.3 * self.rates.max(axis=1), self.fine / self.lacking.clip(1))
         self.due_after, self.most_after = (
@@ -170,7 +172,7 @@ class Batches(Round):
 
     @staticmethod
     def _costs(slot: Slot, place: Ints, sees_others: bool) -> Floats:
-        caps = slot.tables.seated(0, place, alone=not sees_others)[1]
+        caps = slot.tables.cost_and_caps(0, place, alone=not sees_others)[1]
         missed = np.arange(len(slot.data.batch_sizes)) < slot.due[:, None]
         # What the first checked window lacks must be trained anyway, now or soon.
         owed = np.minimum(slot.data.batch_sizes, slot.first_need[:, None])

@@ -54,7 +54,7 @@ class Scene:
                 *np.log(own),
                 np.log(power),
                 np.log(loads.local_j / self.energy) / 4,
-                loads.least_cpu,
+                loads.min_cpu,
                 self.energy_worth / 2,
             ],
             axis=-1,

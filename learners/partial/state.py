@@ -38,7 +38,7 @@ def state(data: PartialInstance) -> Floats:
         loads.server_s,
         in_cell(data, loads.server_s),
     ]
-    own = np.stack([*np.log(sizes), loads.least_cpu], axis=-1)
+    own = np.stack([*np.log(sizes), loads.min_cpu], axis=-1)
     return np.concatenate([own, data.cell[..., None] == np.arange(1, data.cells + 1)], axis=-1)
 
 

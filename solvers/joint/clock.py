@@ -3,7 +3,7 @@
 from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.stepper import Policy, SlotStepper
 from ..budget import Budget
-from .rules import rota_schedule
+from .rules import round_robin_schedule
 
 GRACE_S = 0.5  # a policy may overrun by this much, since the schedule that replaces it is poor
 
@@ -24,7 +24,7 @@ def run_policy_within(data: JointInstance, policy: Policy, budget: Budget) -> Sc
     while (now := stepper.observation) is not None:
         is_overdue = budget.time_limit is not None and budget.elapsed > budget.time_limit + GRACE_S
         if is_overdue and budget.exhausted():
-            schedule, rest = stepper.schedule, rota_schedule(data)
+            schedule, rest = stepper.schedule, round_robin_schedule(data)
             schedule.place[now.slot :] = rest.place[now.slot :]
             schedule.batch[now.slot :] = rest.batch[now.slot :]
             return schedule

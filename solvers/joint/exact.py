@@ -22,7 +22,7 @@ from .rounding import schedule_for
 from .search import Search
 from .windows import TooLargeError
 
-# With penalties so small that breaking a floor is a close call, HiGHS's cuts do better than
+# With penalties so small that breaking a minimum is a close call, HiGHS's cuts do better than
 # our branching, as long as the model is small.
 PATIENCE_NODES, FEW_TASKS = 600, 150
 SECONDS_TO_LOAD_PYOMO = 2.0
@@ -72,12 +72,12 @@ def _without_structure(data: JointInstance, budget: Budget, why: str) -> Answer:
 
 
 def _plain_bound(data: JointInstance) -> float:
-    """Each task at its least energy, and each slot's floor at the most frugal device's rate."""
+    """Each task at its least energy, and each slot's samples on the most efficient device."""
     everyone = np.arange(data.devices)
     energy = physics.least_task_energy(data)
-    floor = physics.fit_energy(data, everyone, physics.whole_floor(data.slot_samples)).min()
-    fine = inf if data.penalty_j is None else data.penalty_j * data.devices
-    return float(energy.sum() + data.slots * min(floor, fine)) * (1 - 1e-12)
+    training = physics.fit_energy(data, everyone, physics.required_samples(data.slot_samples)).min()
+    penalty = inf if data.penalty_j is None else data.penalty_j * data.devices
+    return float(energy.sum() + data.slots * min(training, penalty)) * (1 - 1e-12)
 
 
 def _compile() -> None:

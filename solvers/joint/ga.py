@@ -2,7 +2,7 @@
 
 Slots are nearly independent in their places. So a child takes each slot from the parent that
 does better there, and keeps a mutation only in the slots where it did no harm. Every slot then
-evolves at once, for the price of one evaluation.
+evolves at once, for the cost of one evaluation.
 """
 
 import numpy as np
@@ -16,9 +16,9 @@ from ..method import Answer
 from ..settings import GaSettings
 from . import ga_operators as operators
 from .clock import OutOfTimeError, require_time, run_policy_within
+from .cost_tables import CostTables
 from .ga_operators import BATCH, DRAWS, PLACE
 from .greedy import greedy_policy
-from .tables import Tables
 
 # The most work between two looks at the clock.
 TASKS_AT_ONCE = 500_000
@@ -29,7 +29,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
     penalty = search_penalty(data)
     start = run_policy_within(data, greedy_policy, budget)
     try:
-        hints = _hints(Tables.uncrowded(data, penalty), budget)
+        hints = _hints(CostTables.with_fastest_uploads(data, penalty), budget)
     except OutOfTimeError:
         return Answer(start, details={"evaluations": 0})
     slots_at_once = max(MUTATION_STEPS_AT_ONCE // (data.devices**2 * data.cells), 1)
@@ -80,7 +80,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
     return Answer(schedule, details={"evaluations": evaluations})
 
 
-def _hints(tables: Tables, budget: Budget) -> tuple[Floats, Ints, Ints, float]:
+def _hints(tables: CostTables, budget: Budget) -> tuple[Floats, Ints, Ints, float]:
     """Each place's cost when empty and its load limit, the local caps, and the penalty."""
     data = tables.data
     costs, limits = np.full(data.reachable.shape, np.inf), np.zeros(data.reachable.shape, np.int64)

@@ -13,7 +13,7 @@ PLACE, BATCH, PLACE_BEFORE = range(3)
 LONGEST_CHAIN = 4
 DRAWS = 2 * LONGEST_CHAIN + 3
 BATCH_MUTATIONS = 0.3  # of all; they touch many slots, so they come alone
-RESEATINGS = 0.1  # of a slot's mutations
+REASSIGNMENTS = 0.1  # of a slot's mutations
 
 
 @kernel
@@ -68,23 +68,23 @@ def _push_along(place: Ints, costs: Floats, draws: Floats) -> None:
 
 
 @kernel
-def _reseat(place: Ints, costs: Floats, limits: Ints, at_home: Floats, draws: Floats) -> None:
-    """Change a few cells' numbers of seats by one, and fill them again, dearest tasks first.
+def _reassign(place: Ints, costs: Floats, limits: Ints, local_cost: Floats, draws: Floats) -> None:
+    """Change a few cells' capacities by one, and fill them again, most expensive tasks first.
 
-    One more seat slows a whole cell, so several tasks must leave at once. No chain does that.
+    One more task slows a whole cell, so several tasks must leave at once. No chain does that.
     """
     cells = costs.shape[1]
-    seats = np.bincount(place, minlength=cells)
+    capacity = np.bincount(place, minlength=cells)
     for n in range(1 + int(3 * draws[0])):
-        seats[1 + int(draws[1 + 2 * n] * (cells - 1))] += 1 if draws[2 + 2 * n] < 0.6 else -1
-    free, mover, queue = seats.copy(), np.empty(cells, np.int64), np.empty(len(place), np.int64)
+        capacity[1 + int(draws[1 + 2 * n] * (cells - 1))] += 1 if draws[2 + 2 * n] < 0.6 else -1
+    free, mover, queue = capacity.copy(), np.empty(cells, np.int64), np.empty(len(place), np.int64)
     place[:] = 0
-    for newcomer in np.argsort(-at_home):
+    for newcomer in np.argsort(-local_cost):
         mover[:], queue[0], head, tail, end = -1, newcomer, 0, 1, 0
-        while head < tail and not end:  # breadth first, for a free seat
+        while head < tail and not end:  # breadth first, for spare capacity
             task, head = queue[head], head + 1
             for j in range(1, cells):
-                if mover[j] < 0 and 0 < seats[j] <= limits[task, j]:
+                if mover[j] < 0 and 0 < capacity[j] <= limits[task, j]:
                     mover[j] = task
                     if free[j] and (not end or costs[task, j] < costs[task, end]):
                         end = j
@@ -128,9 +128,9 @@ def mutate_places(
 ) -> None:
     """Mutate the places in each of the slots from `first` up to `stop`, in place."""
     for t in range(first, stop):
-        if draws[t, -1] < RESEATINGS:
-            at_home = costs[t, :, 0] + penalty * (caps[t] < genes[BATCH, t])
-            _reseat(genes[PLACE, t], costs[t], limits[t], at_home, draws[t])
+        if draws[t, -1] < REASSIGNMENTS:
+            local_cost = costs[t, :, 0] + penalty * (caps[t] < genes[BATCH, t])
+            _reassign(genes[PLACE, t], costs[t], limits[t], local_cost, draws[t])
         else:
             _push_along(genes[PLACE, t], costs[t], draws[t])
 

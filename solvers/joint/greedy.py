@@ -1,4 +1,4 @@
-"""`greedy`: a causal rule that plans each slot's batches together with its places."""
+"""`greedy`: a causal rule that chooses each slot's batches together with its places."""
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from ...formulations.joint.stepper import Observation, run_policy
 from ...formulations.quantities import Ints
 from ..budget import Budget
 from ..method import Answer, Settings
-from .rules import rota_schedule
-from .tables import Tables
+from .cost_tables import CostTables
+from .rules import round_robin_schedule
 
 
 def greedy(data: JointInstance, budget: Budget, seed: int, settings: Settings) -> Answer:
@@ -20,7 +20,7 @@ def greedy(data: JointInstance, budget: Budget, seed: int, settings: Settings) -
 def schedule_within(data: JointInstance, budget: Budget) -> Schedule:
     """The greedy schedule if there is ample time for it, and else one that takes none."""
     seconds = 1e-3 * data.slots + 1e-5 * data.macro_gain.size + 1e-8 * data.cell_gain.size
-    return greedy_schedule(data) if seconds < budget.remaining else rota_schedule(data)
+    return greedy_schedule(data) if seconds < budget.remaining else round_robin_schedule(data)
 
 
 def greedy_schedule(data: JointInstance) -> Schedule:
@@ -35,9 +35,9 @@ def greedy_policy(now: Observation) -> tuple[Ints, Ints]:
     the slot has its minimum.
     """
     data = now.present
-    tables = Tables.uncrowded(data, search_penalty(data))
+    tables = CostTables.with_fastest_uploads(data, search_penalty(data))
     due = data.batch_for(due_now(data, lacking_samples(now)))
-    place = _dearest_first(tables, due)
+    place = _most_expensive_first(tables, due)
     return place, data.batch_sizes[_filled(tables, place, due)]
 
 
@@ -50,34 +50,36 @@ def lacking_samples(now: Observation, staggered: bool = True) -> Ints:
     """ϕ×N: what each open window still lacks, starting with the one that closes now."""
     data, ahead = now.present, np.arange(now.present.window)[:, None]
     recent = np.vstack([now.recent, np.zeros(data.devices, np.int64)])
-    lacking = physics.whole_floor(data.window_samples) - recent[::-1].cumsum(axis=0)[::-1]
+    lacking = physics.required_samples(data.window_samples) - recent[::-1].cumsum(axis=0)[::-1]
     first: int | Ints = data.first_checked_slot
     if staggered:
         # Devices heed the unchecked windows from different slots on, which spreads their turns.
-        # The most frugal go first, since the first turn comes round most often.
+        # The most efficient go first, since the first turn comes round most often.
         rank = np.argsort(np.argsort(physics.fit_energy(data, np.arange(data.devices), 1)))
         first = rank * (first + 1) // data.devices
     heeded = (first <= now.slot + ahead) & (now.slot + ahead < now.slots)
     return heeded * lacking.clip(0)
 
 
-def _dearest_first(tables: Tables, due: Ints) -> Ints:
-    """Each task takes the roomiest cell in which it gains and makes no other task late."""
+def _most_expensive_first(tables: CostTables, due: Ints) -> Ints:
+    """Each task takes the emptiest cell in which it gains and makes no other task late."""
     data = tables.data
     device, cell = np.nonzero(data.cell_gain[0])
     if not data.cells_are_shared or not device.size:
         return tables.alone[1][0, np.arange(data.devices), due]
-    at_home = tables.local_cost[0] + tables.penalty * (tables.local_cap[0] < due)
-    limits = tables.load_limits(0, device, cell, at_home[device])
+    if_local = tables.local_cost[0] + tables.penalty * (tables.local_cap[0] < due)
+    limits = tables.load_limits(0, device, cell, if_local[device])
     links, usual = np.searchsorted(device, np.arange(data.devices + 1)), float(np.median(limits))
     place, load, limit = np.zeros(data.devices, np.int64), [0] * data.cells, [np.inf] * data.cells
-    for i in np.argsort(-at_home).tolist():
+    for i in np.argsort(-if_local).tolist():
         own = slice(links[i], links[i + 1])
-        offers = [  # a task with a low limit costs its cell seats, which counts double
-            (min(limit[j], most) - load[j] - 2 * max(min(limit[j], usual) - most, 0), most, j)
-            for j, most in zip(cell[own].tolist(), limits[own].tolist(), strict=True)
-            if min(limit[j], most) > load[j]
-        ]
+        offers = []
+        for j, most in zip(cell[own].tolist(), limits[own].tolist(), strict=True):
+            spare = min(limit[j], most) - load[j]
+            if spare > 0:
+                # A task with a low limit lowers its cell's capacity, which counts double.
+                lost = max(min(limit[j], usual) - most, 0)
+                offers.append((spare - 2 * lost, most, j))
         if offers:
             _, most, j = max(offers)
             place[i], load[j], limit[j] = j + 1, load[j] + 1, min(limit[j], most)
@@ -85,18 +87,18 @@ def _dearest_first(tables: Tables, due: Ints) -> Ints:
 
 
 def expected_trainers(data: JointInstance, due: Ints) -> Ints:
-    """A little more than the windows and the floor of one slot ask for."""
-    for_floor = physics.whole_floor(data.slot_samples) // max(data.batch_sizes[-1], 1)
-    return np.array([min(max((due > 0).sum(), for_floor) + 2, data.devices)])
+    """A little more than the windows and the minimum of one slot ask for."""
+    for_minimum = physics.required_samples(data.slot_samples) // max(data.batch_sizes[-1], 1)
+    return np.array([min(max((due > 0).sum(), for_minimum) + 2, data.devices)])
 
 
-def _filled(tables: Tables, place: Ints, due: Ints) -> Ints:
-    """Cut each batch to what fits, and let the most frugal devices make up the slot's floor."""
+def _filled(tables: CostTables, place: Ints, due: Ints) -> Ints:
+    """Cut each batch to what fits, and let the most efficient devices make up (19d)."""
     data, sizes = tables.data, tables.data.batch_sizes
-    floor, everyone = physics.whole_floor(data.slot_samples), np.arange(data.devices)
-    caps = tables.with_trainers(expected_trainers(data, due)).seated(0, place)[1]
+    minimum, everyone = physics.required_samples(data.slot_samples), np.arange(data.devices)
+    caps = tables.with_trainers(expected_trainers(data, due)).cost_and_caps(0, place)[1]
     batch = np.minimum(due, caps)
-    lacking = floor - sizes[batch].sum()
+    lacking = minimum - sizes[batch].sum()
     if lacking > (sizes[caps] - sizes[batch]).sum():
         return batch
     for i in np.lexsort((batch == 0, physics.fit_energy(data, everyone, 1))):

@@ -1,7 +1,7 @@
-"""The LP that mixes known paths and seatings. Its duals are the prices.
+"""The LP that mixes known paths and assignments. Its duals give the Lagrangian bound.
 
-Nothing here is part of the proof, since any prices of the right sign give a valid bound.
-Each priced row has two slack columns, which hold its price in a box around the best one so far.
+Nothing here is part of the proof, since any duals of the right sign give a valid bound.
+Each linking row has two slack columns, which keep its dual in a trust region around the best one.
 """
 
 from math import inf
@@ -13,11 +13,11 @@ from ...formulations.joint.sample_cuts import rounding_cuts
 from ...formulations.quantities import Bools, Floats, Ints
 from ..budget import Budget
 from ..highs import GrowingProgram
+from .assignment import Assignment
+from .cost_tables import CostTables
 from .problem import Problem
-from .seating import Seating
-from .tables import Tables
 
-UP, DOWN, SHORT, TRAINERS, PATH, SEATING = range(6)
+UP, DOWN, SHORT, TRAINERS, PATH, ASSIGNMENT = range(6)
 EVERYONE = -1
 ROW = [
     *[(name, np.int64) for name in ("slot", "device", "step")],
@@ -26,14 +26,14 @@ ROW = [
 
 
 class Master:
-    """A priced row sums `weights[row, batch]` in one slot, over one device or over all."""
+    """A linking row sums `weights[row, batch]` in one slot, over one device or over all."""
 
-    def __init__(self, problem: Problem, tables: Tables, costs: Floats) -> None:
+    def __init__(self, problem: Problem, tables: CostTables, costs: Floats) -> None:
         self.problem, self.costs = problem, costs
         data, batches = problem.data, len(problem.sizes)
         self.unit = _unit(problem, tables)
         self.lp = GrowingProgram(self.unit)
-        self._first_priced = data.devices + 2 * data.slots
+        self._first_linking = data.devices + 2 * data.slots
         mixes = np.r_[
             np.ones(data.devices), np.repeat([data.cells_are_shared, problem.pooled], data.slots)
         ]
@@ -41,12 +41,12 @@ class Master:
         self.rows, self.weights = np.zeros(0, ROW), np.zeros((0, batches))
         self.kinds = np.zeros(0, np.int64)
         self.owners, self.paths = np.zeros(0, np.int64), np.zeros((data.slots, 0), np.int64)
-        self.seatings: list[Seating] = []
+        self.assignments: list[Assignment] = []
         self._linked: Bools = np.zeros((data.slots, data.devices, batches + 1), bool)
         self._linked[..., -1] = True
         self._linked[..., :-1] |= np.isinf(costs)
         self.count_rows: dict[tuple[int, int], int] = {}
-        self._add_floors(tables)
+        self._add_slot_minimums(tables)
         self.surcharges = [tables.surcharges(t) for t in range(data.slots * problem.pooled)]
         self.trainer_rows = self._add_trainers()
 
@@ -60,15 +60,18 @@ class Master:
         self._add_columns(
             PATH,
             self.problem.path_costs(self.costs, owners, paths),
-            np.r_[owners, self._first_priced + np.r_[shared[row], links]],
+            np.r_[owners, self._first_linking + np.r_[shared[row], links]],
             np.r_[: len(owners), column, linked],
             np.r_[np.ones(len(owners)), entries[row, column], np.ones(len(links))],
         )
         self.owners, self.paths = np.r_[self.owners, owners], np.hstack([self.paths, paths])
 
-    def add_seatings(self, seatings: list[Seating]) -> None:
-        """A seating that caps a device brings the row 'that cap or a larger batch, not both'."""
-        slots, caps = np.array([s.slot for s in seatings]), np.array([s.caps for s in seatings])
+    def add_assignments(self, assignments: list[Assignment]) -> None:
+        """An assignment that caps a device's batch adds a row that forbids larger ones with it."""
+        slots, caps = (
+            np.array([s.slot for s in assignments]),
+            np.array([s.caps for s in assignments]),
+        )
         which, device = np.nonzero(
             ~self._linked[slots[:, None], np.arange(caps.shape[1]), caps + 1]
         )
@@ -76,28 +79,30 @@ class Master:
             slot, device, step = np.unique([slots[which], device, caps[which, device] + 1], axis=1)
             self._linked[slot, device, step] = True
             self._add_rows(slot, self._steps(step), -inf, 1, device=device, step=step)
-        row, column = self._caps_in(np.flatnonzero(self.rows["device"] != EVERYONE), seatings)
+        row, column = self._caps_in(np.flatnonzero(self.rows["device"] != EVERYONE), assignments)
         self._add_columns(
-            SEATING,
-            np.array([seating.cost for seating in seatings]),
-            np.r_[self.problem.data.devices + slots, self._first_priced + row],
+            ASSIGNMENT,
+            np.array([assignment.cost for assignment in assignments]),
+            np.r_[self.problem.data.devices + slots, self._first_linking + row],
             np.r_[: len(slots), column],
             np.ones(len(slots) + len(row)),
         )
-        self.seatings += seatings
+        self.assignments += assignments
 
-    def add_unknown(self, paths: Ints, seatings: list[Seating]) -> None:
-        """A path for each device and a seating for each slot, unless the LP has them."""
+    def add_unknown(self, paths: Ints, assignments: list[Assignment]) -> None:
+        """A path for each device and an assignment for each slot, unless the LP has them."""
         known = self.owners[(self.paths == paths[:, self.owners]).all(axis=0)]
         if (owners := np.setdiff1d(np.arange(paths.shape[1]), known)).size:
             self.add_paths(owners, paths[:, owners])
-        seated = {(seating.slot, seating.place.tobytes()) for seating in self.seatings}
-        if new := [s for s in seatings if (s.slot, s.place.tobytes()) not in seated]:
-            self.add_seatings(new)
+        known_places = {
+            (assignment.slot, assignment.place.tobytes()) for assignment in self.assignments
+        }
+        if new := [s for s in assignments if (s.slot, s.place.tobytes()) not in known_places]:
+            self.add_assignments(new)
 
-    def restart_from(self, prices: Floats) -> None:
-        """Put small boxes around earlier prices. Rows that came later start at 0."""
-        self.rows["centre"] = np.r_[prices, np.zeros(len(self.rows) - len(prices))]
+    def restart_from(self, duals: Floats) -> None:
+        """Put a small trust region around earlier duals. Rows that came later start at 0."""
+        self.rows["centre"] = np.r_[duals, np.zeros(len(self.rows) - len(duals))]
         self.rows["width"] = self._first_widths(self.weights)
 
     def limit(self, low: Ints, high: Ints, counts: dict[Any, Any], short: Floats) -> None:
@@ -109,7 +114,7 @@ class Master:
         lower, upper = np.reshape([counts.get(key, (0, inf)) for key in self.count_rows], (-1, 2)).T
         self.rows["lower"][rows], self.rows["upper"][rows] = np.where(lower > 0, lower, -inf), upper
         self.rows["centre"] = self.signed(self.rows["centre"])
-        self.lp.limit_rows(self._first_priced + rows, self.rows["lower"][rows], upper)
+        self.lp.limit_rows(self._first_linking + rows, self.rows["lower"][rows], upper)
         fits: Any = (
             (low[:, self.owners] <= self.paths) & (self.paths <= high[:, self.owners])
         ).all(axis=0)
@@ -117,21 +122,21 @@ class Master:
         self.lp.limit_columns(self.columns(SHORT), *short)
 
     def solve(self, budget: Budget) -> bool:
-        """False if the LP was cut off. Sets `value`, `point`, `prices` and the mixes' prices."""
+        """False if the LP was cut off. Sets `value`, `point`, `duals` and `convexity_duals`."""
         centre, width = self.rows["centre"], self.rows["width"]
         slacks = np.r_[self.columns(UP), self.columns(DOWN)]
         self.lp.set_costs(slacks, np.r_[centre + width, width - centre])
         if (solution := self.lp.solve(budget)) is None:
             return False
         self.value, self.point, duals, self.reduced = solution
-        self.mix_prices = duals[: self._first_priced]
-        self.prices = self.signed(duals[self._first_priced :])
+        self.convexity_duals = duals[: self._first_linking]
+        self.duals = self.signed(duals[self._first_linking :])
         self.strained = self.point[slacks].reshape(2, -1).max(axis=0, initial=0) > 1e-7
         return True
 
-    def signed(self, prices: Floats) -> Floats:
-        """The nearest prices whose signs the rows' limits allow."""
-        return prices.clip(
+    def signed(self, duals: Floats) -> Floats:
+        """The nearest duals whose signs the rows' limits allow."""
+        return duals.clip(
             np.where(self.rows["upper"] < inf, -inf, 0), np.where(self.rows["lower"] > -inf, inf, 0)
         )
 
@@ -139,16 +144,18 @@ class Master:
         return np.flatnonzero(self.kinds == kind)
 
     def forget(self, keep: int) -> None:
-        """After a solve: drop the dearest unused paths and seatings, down to about `keep`."""
+        """After a solve: drop the unused columns of largest reduced cost, down to about `keep`."""
         movable = np.flatnonzero(self.kinds >= PATH)
-        dearness = np.where(self.point[movable] > 0, 0, np.abs(self.reduced[movable]))
-        limit = max(np.sort(dearness)[min(keep, len(movable) - 1)], 1e-9 * self.unit)
+        reduced_cost = np.where(self.point[movable] > 0, 0, np.abs(self.reduced[movable]))
+        limit = max(np.sort(reduced_cost)[min(keep, len(movable) - 1)], 1e-9 * self.unit)
         stays = np.ones(len(self.kinds), bool)
-        stays[movable[dearness > limit]] = False
+        stays[movable[reduced_cost > limit]] = False
         self.lp.delete_columns(np.flatnonzero(~stays))
-        paths, seatings = stays[self.kinds == PATH], stays[self.kinds == SEATING]
+        paths, assignments = stays[self.kinds == PATH], stays[self.kinds == ASSIGNMENT]
         self.owners, self.paths = self.owners[paths], self.paths[:, paths]
-        self.seatings = [s for s, kept in zip(self.seatings, seatings, strict=True) if kept]
+        self.assignments = [
+            s for s, kept in zip(self.assignments, assignments, strict=True) if kept
+        ]
         self.kinds, self.point = self.kinds[stays], self.point[stays]
 
     def _first_widths(self, weights: Floats) -> Floats:
@@ -164,15 +171,17 @@ class Master:
         enters = paths[self.rows["slot"][row], path] >= self.rows["step"][row]
         return row[enters], path[enters]
 
-    def _caps_in(self, rows: Ints, seatings: list[Seating]) -> tuple[Ints, Ints]:
-        """The pairs of a one-device row and a seating that enters it."""
-        row, seating = _matches(self.rows["slot"][rows], np.array([s.slot for s in seatings], int))
+    def _caps_in(self, rows: Ints, assignments: list[Assignment]) -> tuple[Ints, Ints]:
+        """The pairs of a one-device row and an assignment that enters it."""
+        row, assignment = _matches(
+            self.rows["slot"][rows], np.array([s.slot for s in assignments], int)
+        )
         row, caps = (
             rows[row],
-            np.array([s.caps for s in seatings]).reshape(-1, self.problem.data.devices),
+            np.array([s.caps for s in assignments]).reshape(-1, self.problem.data.devices),
         )
-        enters = caps[seating, self.rows["device"][row]] < self.rows["step"][row]
-        return row[enters], seating[enters]
+        enters = caps[assignment, self.rows["device"][row]] < self.rows["step"][row]
+        return row[enters], assignment[enters]
 
     def _add_columns(
         self, kind: int, costs: Floats, rows: Ints, columns: Ints, values: Floats
@@ -190,9 +199,9 @@ class Master:
         self.rows, self.weights = np.r_[self.rows, new], np.r_[self.weights, weights]
         if "device" in more:
             row, path = self._links_of(rows, self.owners, self.paths)
-            capped, seating = self._caps_in(rows, self.seatings)
+            capped, assignment = self._caps_in(rows, self.assignments)
             row = np.r_[row, capped] - rows[0]
-            column = np.r_[self.columns(PATH)[path], self.columns(SEATING)[seating]]
+            column = np.r_[self.columns(PATH)[path], self.columns(ASSIGNMENT)[assignment]]
             values = np.ones(len(row))
         else:
             entries = np.take_along_axis(weights, self.paths[slot], axis=1)
@@ -201,35 +210,39 @@ class Master:
         self.lp.add_rows(new["lower"], new["upper"], row, column, values)
         for kind, sign in (UP, 1.0), (DOWN, -1.0):
             own = np.arange(len(rows))
-            self._add_columns(kind, 0.0 * own, self._first_priced + rows, own, sign + 0.0 * own)
+            self._add_columns(kind, 0.0 * own, self._first_linking + rows, own, sign + 0.0 * own)
         return rows
 
-    def _add_floors(self, tables: Tables) -> None:
+    def _add_slot_minimums(self, tables: CostTables) -> None:
         problem, slots = self.problem, self.problem.data.slots
         weights, needs = rounding_cuts(problem.data)
         slot, need = np.repeat(np.arange(slots), len(needs)), np.tile(needs, slots)
         rows = self._add_rows(slot, np.tile(weights, (slots, 1)), need, inf, if_short=need)
         self._add_columns(
-            SHORT, np.full(slots, problem.slot_fine), self._first_priced + rows, slot, 1.0 * need
+            SHORT,
+            np.full(slots, problem.slot_penalty),
+            self._first_linking + rows,
+            slot,
+            1.0 * need,
         )
 
     def _add_trainers(self) -> Ints:
         slots = np.arange(len(self.surcharges))
         rows = self._add_rows(slots, self._steps(np.ones_like(slots)), -inf, 0)
-        for t, (room, surcharge) in enumerate(self.surcharges):
-            mix = self._first_priced - len(slots) + t
+        for t, (capacity, surcharge) in enumerate(self.surcharges):
+            mix = self._first_linking - len(slots) + t
             self._add_columns(
                 TRAINERS,
                 surcharge,
-                np.repeat([mix, self._first_priced + rows[t]], len(room)),
-                np.tile(np.arange(len(room)), 2),
-                np.r_[np.ones(len(room)), -room],
+                np.repeat([mix, self._first_linking + rows[t]], len(capacity)),
+                np.tile(np.arange(len(capacity)), 2),
+                np.r_[np.ones(len(capacity)), -capacity],
             )
         return rows
 
 
-def _unit(problem: Problem, tables: Tables) -> float:
-    """A small but telling amount of energy: the scale of the LP and of its first boxes."""
+def _unit(problem: Problem, tables: CostTables) -> float:
+    """A small but telling amount of energy: the scale of the LP and of its first trust region."""
     steps = np.diff(tables.training()[0, :, :2], axis=1)
     steps = steps[np.isfinite(steps)]
     return float(np.median(steps) if steps.size else tables.local_cost.mean()) / 8 or 1.0

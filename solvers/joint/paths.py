@@ -14,9 +14,9 @@ MOST_VALUES = 20_000_000
 
 @kernel
 def cheapest_paths(
-    costs: Floats, following: Ints, fines: Floats, first: Ints
+    costs: Floats, following: Ints, window_penalties: Floats, first: Ints
 ) -> tuple[Ints, Floats]:
-    """The paths, as slots × devices, and their costs. `fines` prices a short window."""
+    """The paths, as slots × devices, and their costs. A short window is penalised."""
     slots, devices, batches = costs.shape
     states = len(following)
     width = max(min(LANES, devices, MOST_VALUES // (states * (slots + 1))), 1)
@@ -33,16 +33,21 @@ def cheapest_paths(
                     least = np.inf
                     for k in range(batches):
                         least = min(
-                            least, here[k, 0] + fines[s, k] + ahead[t + 1, following[s, k], 0]
+                            least,
+                            here[k, 0] + window_penalties[s, k] + ahead[t + 1, following[s, k], 0],
                         )
                     ahead[t, s, 0] = least
                     continue
                 best = ahead[t, s]
                 best[:] = np.inf
                 for k in range(batches):
-                    fine, now, later = fines[s, k], here[k], ahead[t + 1, following[s, k]]
+                    penalty, now, later = (
+                        window_penalties[s, k],
+                        here[k],
+                        ahead[t + 1, following[s, k]],
+                    )
                     for lane in range(width):
-                        value = now[lane] + fine + later[lane]
+                        value = now[lane] + penalty + later[lane]
                         best[lane] = value if value < best[lane] else best[lane]
         for lane in range(lanes):
             i = start + lane
@@ -51,7 +56,11 @@ def cheapest_paths(
             for t in range(slots):
                 least = np.inf
                 for k in range(batches):
-                    value = costs[t, i, k] + fines[s, k] + ahead[t + 1, following[s, k], lane]
+                    value = (
+                        costs[t, i, k]
+                        + window_penalties[s, k]
+                        + ahead[t + 1, following[s, k], lane]
+                    )
                     if value < least:
                         least, paths[t, i] = value, k
                 s = following[s, paths[t, i]]
@@ -59,32 +68,32 @@ def cheapest_paths(
 
 
 @kernel
-def window_fines(paths: Ints, following: Ints, fines: Floats, first: Ints) -> Floats:
+def path_penalties(paths: Ints, following: Ints, window_penalties: Floats, first: Ints) -> Floats:
     totals = np.zeros(paths.shape[1])
     for i in range(paths.shape[1]):
         s = first[i]
         for k in paths[:, i]:
-            totals[i] += fines[s, k]
+            totals[i] += window_penalties[s, k]
             s = following[s, k]
     return totals
 
 
 @kernel
-def replan(
+def reoptimise(
     paths: Ints,
     costs: Floats,
     following: Ints,
-    fines: Floats,
+    window_penalties: Floats,
     first: Ints,
     sizes: Ints,
-    floor: int,
-    slot_fine: float,
+    minimum: int,
+    slot_penalty: float,
     softness: float,
     order: Ints,
 ) -> None:
     """Give each device in turn its best path, with the others' held.
 
-    `softness` is the part of a short slot's fine that grows with the shortfall, so that a
+    `softness` is the part of a short slot's penalty that grows with the shortfall, so that a
     device gains from helping even where it cannot fill the slot alone.
     """
     slots, _, batches = costs.shape
@@ -95,8 +104,10 @@ def replan(
         totals -= sizes[paths[:, i]]
         for t in range(slots):
             for k in range(batches):
-                lack = floor - totals[t] - sizes[k]
-                fine = slot_fine * (1 - softness + softness * lack / floor) if lack > 0 else 0.0
-                own[t, 0, k] = costs[t, i, k] + fine
-        paths[:, i] = cheapest_paths(own, following, fines, first[i : i + 1])[0][:, 0]
+                lack = minimum - totals[t] - sizes[k]
+                penalty = (
+                    slot_penalty * (1 - softness + softness * lack / minimum) if lack > 0 else 0.0
+                )
+                own[t, 0, k] = costs[t, i, k] + penalty
+        paths[:, i] = cheapest_paths(own, following, window_penalties, first[i : i + 1])[0][:, 0]
         totals += sizes[paths[:, i]]

@@ -1,4 +1,4 @@
-"""A joint instance as the exact solver sees it: paths of batches, and seatings of slots."""
+"""A joint instance as the exact solver sees it: paths of batches, and assignments of slots."""
 
 from math import inf
 
@@ -10,10 +10,10 @@ from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.sample_cuts import in_steps
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
+from .assignment import SlotAssigner
 from .clock import require_time
-from .paths import cheapest_paths, replan, window_fines
-from .seating import SlotRoom
-from .tables import Tables
+from .cost_tables import CostTables
+from .paths import cheapest_paths, path_penalties, reoptimise
 from .windows import TooLargeError, Windows
 
 MOST_TABLE_ENTRIES = 60_000_000
@@ -33,61 +33,81 @@ class Problem:
         t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
         local, sending = physics.local_energy(data, t, i), data.power_w * data.slot_s
         fit = physics.fit_energy(data, i, data.batch_sizes[-1])
-        dearest_feasible = float((np.maximum(local, sending) + fit + sending).sum()) * 1.001
-        self.penalty = 2 * dearest_feasible if data.penalty_j is None else data.penalty_j
-        self.infeasible_above = dearest_feasible if data.penalty_j is None else inf
-        self.slot_fine = self.penalty * data.devices
-        self.sizes, self.floor = in_steps(data)
+        most_energy = float((np.maximum(local, sending) + fit + sending).sum()) * 1.001
+        self.penalty = 2 * most_energy if data.penalty_j is None else data.penalty_j
+        self.infeasible_above = most_energy if data.penalty_j is None else inf
+        self.slot_penalty = self.penalty * data.devices
+        self.sizes, self.slot_minimum = in_steps(data)
         unslowed = physics.unslowed_users(data.macro_link_hz, data.macro_pool_hz, data.devices)
         self.pooled = unslowed < data.devices and len(self.sizes) > 1 and data.model_bits > 0
-        self.fines = self.penalty * self.windows.falls_short
-        self.tables = Tables.uncrowded(data, self.penalty)
-        self.rooms: list[SlotRoom] = []
+        self.window_penalties = self.penalty * self.windows.falls_short
+        self.tables = CostTables.with_fastest_uploads(data, self.penalty)
+        self.assigners: list[SlotAssigner] = []
 
-    def open_rooms(self, budget: Budget) -> None:
+    def build_assigners(self, budget: Budget) -> None:
         """Set up each slot's assignment problem, if cells are shared."""
-        while self.data.cells_are_shared and len(self.rooms) < self.data.slots:
+        while self.data.cells_are_shared and len(self.assigners) < self.data.slots:
             require_time(budget)
-            self.rooms.append(SlotRoom(self.tables, len(self.rooms)))
+            self.assigners.append(SlotAssigner(self.tables, len(self.assigners)))
 
     def cheapest(self, costs: Floats, budget: Budget) -> tuple[Ints, Floats]:
         """Each device's cheapest path (slots × devices) and its cost, by costs of each batch."""
         following, first = self.windows.following, self.windows.first
-        at_once = max(STEPS_AT_ONCE // (len(costs) * self.fines.size), 1)
+        at_once = max(STEPS_AT_ONCE // (len(costs) * self.window_penalties.size), 1)
         paths, totals = np.empty(costs.shape[:2], np.int64), np.empty(len(first))
         for start in range(0, len(first), at_once):
             require_time(budget)
             some = slice(start, start + at_once)
             own = np.ascontiguousarray(costs[:, some])
-            paths[:, some], totals[some] = cheapest_paths(own, following, self.fines, first[some])
+            paths[:, some], totals[some] = cheapest_paths(
+                own, following, self.window_penalties, first[some]
+            )
         return paths, totals
 
-    def likely_price(self) -> float:
-        """Of a step toward a slot's floor, which mostly the most frugal devices make up."""
-        frugal = physics.fit_energy(self.data, np.arange(self.data.devices), self.data.batch_step)
-        return min(float(frugal.min()), self.slot_fine / self.floor) if self.floor else 0.0
+    def likely_dual(self) -> float:
+        """A guess at the dual of (19d): the energy of a step on the most efficient device."""
+        step_energy = physics.fit_energy(
+            self.data, np.arange(self.data.devices), self.data.batch_step
+        )
+        return (
+            min(float(step_energy.min()), self.slot_penalty / self.slot_minimum)
+            if self.slot_minimum
+            else 0.0
+        )
 
     def bound_without_sharing(self, budget: Budget) -> float:
-        """Every task has its cell to itself, and the slots' floors are priced."""
-        price = self.likely_price()
-        totals = self.cheapest(self.tables.alone[0] - price * self.sizes, budget)[1]
-        return float(totals.sum() + price * self.floor * self.data.slots) * (1 - 1e-9)
+        """A lower bound: every task has its cell to itself, and (19d) is relaxed with a dual."""
+        dual = self.likely_dual()
+        totals = self.cheapest(self.tables.alone[0] - dual * self.sizes, budget)[1]
+        return float(totals.sum() + dual * self.slot_minimum * self.data.slots) * (1 - 1e-9)
 
     def path_costs(self, costs: Floats, devices: Ints, paths: Ints) -> Floats:
         paths, first = np.ascontiguousarray(paths), self.windows.first[devices]
         total = costs[np.arange(len(paths))[:, None], devices, paths].sum(axis=0)
-        return total + window_fines(paths, self.windows.following, self.fines, first)
+        return total + path_penalties(paths, self.windows.following, self.window_penalties, first)
 
-    def replanned(
+    def reoptimised(
         self, paths: Ints, costs: Floats, softness: float, order: Ints, budget: Budget
     ) -> Ints:
-        paths, graph = paths.copy(), (self.windows.following, self.fines, self.windows.first)
+        paths, graph = (
+            paths.copy(),
+            (self.windows.following, self.window_penalties, self.windows.first),
+        )
         for turns in np.array_split(
-            order, 1 + len(order) * len(paths) * self.fines.size // STEPS_AT_ONCE
+            order, 1 + len(order) * len(paths) * self.window_penalties.size // STEPS_AT_ONCE
         ):
             if budget.exhausted():
                 break
-            replan(paths, costs, *graph, self.sizes, self.floor, self.slot_fine, softness, turns)
+            reoptimise(
+                paths,
+                costs,
+                *graph,
+                self.sizes,
+                self.slot_minimum,
+                self.slot_penalty,
+                softness,
+                turns,
+            )
         return paths
 
     def cost(self, schedule: Schedule) -> float:

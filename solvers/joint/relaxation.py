@@ -8,12 +8,12 @@ import numpy as np
 
 from ...formulations.quantities import Floats, Ints
 from ..budget import Budget
+from .assignment import Assignment
 from .branches import Mixture, Node
 from .clock import OutOfTimeError, require_time
-from .master import EVERYONE, PATH, SEATING, SHORT, Master
+from .cost_tables import CostTables, TrainerCounts
+from .master import ASSIGNMENT, EVERYONE, PATH, SHORT, Master
 from .problem import Problem
-from .seating import Seating
-from .tables import Crowd, Tables
 
 SMOOTHING = 0.5
 LOOKS_A_SECOND = 5e7  # a low estimate, so that a proof ends before the time limit
@@ -21,36 +21,40 @@ ROUNDING = 1e-12  # of the sum of all terms' sizes, taken off every bound
 
 
 @dataclass(frozen=True)
-class Priced:
-    """The cheapest paths and some good seatings, at one set of prices."""
+class PricingResult:
+    """The cheapest paths and some good assignments, at one set of duals."""
 
-    prices: Floats
+    duals: Floats
     paths: Ints
-    seatings: list[Seating]
+    assignments: list[Assignment]
     surcharges: Floats  # slots × devices × caps
-    without_seats: float  # a bound on all but the seatings
-    estimate: float  # with the seatings found; a bound too if cells are not shared
+    without_assignments: float  # a bound on all but the assignments
+    estimate: float  # with the assignments found; a bound too if cells are not shared
     for_a_short_slot: float  # what a bound gains if some slot, free so far, must be short
 
 
 class Relaxation:
-    """Lets each device mix its paths and each slot its seatings, for one set of tables."""
+    """Lets each device mix its paths and each slot its assignments, for one set of tables."""
 
     def __init__(
-        self, problem: Problem, crowd: Crowd, earlier: "Relaxation | None", budget: Budget
+        self,
+        problem: Problem,
+        trainer_counts: TrainerCounts,
+        earlier: "Relaxation | None",
+        budget: Budget,
     ) -> None:
         self.problem, self.tables, self.budget = problem, problem.tables, budget
-        if crowd is not problem.tables.crowd:
-            self.tables = Tables(problem.data, problem.penalty, crowd)
-        self.costs = self.tables.training() if problem.rooms else self.tables.alone[0]
+        if trainer_counts is not problem.tables.trainer_counts:
+            self.tables = CostTables(problem.data, problem.penalty, trainer_counts)
+        self.costs = self.tables.training() if problem.assigners else self.tables.alone[0]
         self.master = Master(problem, self.tables, self.costs)
         self._token = object()  # marks snapshots, since other relaxations have other rows
-        for room in problem.rooms:
-            if room.tables is not self.tables:
+        for assigner in problem.assigners:
+            if assigner.tables is not self.tables:
                 require_time(budget)
-                room.use(self.tables)
+                assigner.use(self.tables)
         if earlier is None:
-            self._guess_prices()
+            self._guess_duals()
         else:
             self._take_over(earlier.master)
 
@@ -65,10 +69,10 @@ class Relaxation:
         if node.start is not None and node.start[0] is self._token and not node.paths:
             self.master.restart_from(node.start[1])
         self.master.limit(low, high, node.counts, self._short)
-        self.best = self._price(self.master.rows["centre"].copy())
+        self.best = self._solve_pricing(self.master.rows["centre"].copy())
         self.settled = False
         if self.best.estimate < inf:
-            self.master.add_unknown(self.best.paths, self.best.seatings)
+            self.master.add_unknown(self.best.paths, self.best.assignments)
 
     def snapshot(self) -> tuple[object, Floats]:
         return self._token, self.master.rows["centre"].copy()
@@ -82,15 +86,15 @@ class Relaxation:
         if self.settled:
             return True
         if (master.kinds >= PATH).sum() > 4 * (
-            keep := len(master.mix_prices) + len(master.rows)
+            keep := len(master.convexity_duals) + len(master.rows)
         ) + 200:
             master.forget(2 * keep)
         strained, centre, before = master.strained, master.rows["centre"].copy(), self.best.estimate
         for weight in (SMOOTHING, 0.0):
-            priced = self._price(weight * centre + (1 - weight) * master.prices)
-            if priced.estimate > self.best.estimate:
-                self.best, master.rows["centre"] = priced, priced.prices
-            if added := self._add_columns(priced, tolerance):
+            pricing = self._solve_pricing(weight * centre + (1 - weight) * master.duals)
+            if pricing.estimate > self.best.estimate:
+                self.best, master.rows["centre"] = pricing, pricing.duals
+            if added := self._add_columns(pricing, tolerance):
                 break
         width = master.rows["width"][: len(strained)]
         if not added or master.value - self.best.estimate <= 0.5 * (master.value - before):
@@ -101,23 +105,23 @@ class Relaxation:
         return True
 
     def proven_bound(self, tolerance: float, effort: float) -> float:
-        """The bound at the best prices. Better seatings that turn up go into the LP."""
-        best, rooms = self.best, self.problem.rooms
-        if not rooms or best.estimate == inf:
+        """The bound at the best duals. Better assignments that turn up go into the LP."""
+        best, assigners = self.best, self.problem.assigners
+        if not assigners or best.estimate == inf:
             return best.estimate
-        total = best.without_seats
-        for room in rooms:
+        total = best.without_assignments
+        for assigner in assigners:
             require_time(self.budget)
-            affordable = self.budget.remaining * LOOKS_A_SECOND / (len(rooms) - room.slot)
-            total += room.bound(
-                best.surcharges[room.slot], tolerance / len(rooms), effort, affordable
+            affordable = self.budget.remaining * LOOKS_A_SECOND / (len(assigners) - assigner.slot)
+            total += assigner.bound(
+                best.surcharges[assigner.slot], tolerance / len(assigners), effort, affordable
             )
         with suppress(OutOfTimeError):  # the proof is complete, and must not be lost
-            self.best = self._price(self.master.rows["centre"].copy())
+            self.best = self._solve_pricing(self.master.rows["centre"].copy())
         if self.best.estimate < best.estimate - 0.1 * tolerance:
-            self.master.add_seatings(self.best.seatings)
+            self.master.add_assignments(self.best.assignments)
             self.settled = False
-        return total - ROUNDING * abs(total - best.without_seats)
+        return total - ROUNDING * abs(total - best.without_assignments)
 
     def mixture(self) -> Mixture:
         master = self.master
@@ -129,8 +133,10 @@ class Relaxation:
         heaviest[master.owners[used]] = used  # the last one written stays
         shares, t = np.zeros(self.costs.shape), np.arange(len(self.costs))[:, None]
         np.add.at(shares, (t, master.owners[used], master.paths[:, used]), weights[used])
-        lightest_first = (master.seatings[n] for n in np.argsort(point[master.columns(SEATING)]))
-        places = {seating.slot: seating.place for seating in lightest_first}
+        lightest_first = (
+            master.assignments[n] for n in np.argsort(point[master.columns(ASSIGNMENT)])
+        )
+        places = {assignment.slot: assignment.place for assignment in lightest_first}
         return Mixture(
             master.paths[:, heaviest],
             weights[heaviest],
@@ -139,80 +145,90 @@ class Relaxation:
             np.array([places[slot] for slot in sorted(places)]),
         )
 
-    def _price(self, prices: Floats) -> Priced:
+    def _solve_pricing(self, duals: Floats) -> PricingResult:
         problem, master = self.problem, self.master
         rows = master.rows
-        shared, own = self._rewards(prices)
+        shared, own = self._rewards(duals)
         paths, totals = problem.cheapest(self._allowed_costs - shared[:, None] - own, self.budget)
-        limits = np.where(prices > 0, rows["lower"], np.where(prices < 0, rows["upper"], 0))
-        short = problem.slot_fine - np.bincount(rows["slot"], prices * rows["if_short"], len(paths))
-        terms = [totals, prices * limits, np.minimum(*(short * self._short))]
-        for (trainers, surcharge), price in zip(
-            master.surcharges, prices[master.trainer_rows], strict=True
+        limits = np.where(duals > 0, rows["lower"], np.where(duals < 0, rows["upper"], 0))
+        short = problem.slot_penalty - np.bincount(
+            rows["slot"], duals * rows["if_short"], len(paths)
+        )
+        terms = [totals, duals * limits, np.minimum(*(short * self._short))]
+        for (trainers, surcharge), dual in zip(
+            master.surcharges, duals[master.trainer_rows], strict=True
         ):
-            terms.append(np.array([(surcharge + price * trainers).min()]))
+            terms.append(np.array([(surcharge + dual * trainers).min()]))
         every = np.concatenate(terms)
         bound = float(every.sum() - ROUNDING * np.abs(every).sum()) if totals.max() < inf else inf
-        surcharges = own - own[..., -1:] if problem.rooms else own
-        seatings = []
-        for room in problem.rooms:
+        surcharges = own - own[..., -1:] if problem.assigners else own
+        assignments = []
+        for assigner in problem.assigners:
             require_time(self.budget)
-            seatings.append(room.seat(surcharges[room.slot]))
-        seats = sum(seating.priced(surcharges[seating.slot]) for seating in seatings)
-        return Priced(
-            prices, paths, seatings, surcharges, bound, bound + seats, float(short.clip(0).min())
+            assignments.append(assigner.assign(surcharges[assigner.slot]))
+        assignment_cost = sum(
+            assignment.cost_with(surcharges[assignment.slot]) for assignment in assignments
+        )
+        return PricingResult(
+            duals,
+            paths,
+            assignments,
+            surcharges,
+            bound,
+            bound + assignment_cost,
+            float(short.clip(0).min()),
         )
 
-    def _rewards(self, prices: Floats) -> tuple[Floats, Floats]:
-        """What the rows pay for each batch: to any device of a slot, and to single devices."""
-        rows, (slots, devices, batches) = self.master.rows[: len(prices)], self.costs.shape
+    def _rewards(self, duals: Floats) -> tuple[Floats, Floats]:
+        """The duals' reward for each batch: for any device of a slot, and for single devices."""
+        rows, (slots, devices, batches) = self.master.rows[: len(duals)], self.costs.shape
         to_all = np.flatnonzero(rows["device"] == EVERYONE)
         shared = np.zeros((slots, batches))
-        np.add.at(shared, rows["slot"][to_all], prices[to_all, None] * self.master.weights[to_all])
-        if not self.problem.rooms:
+        np.add.at(shared, rows["slot"][to_all], duals[to_all, None] * self.master.weights[to_all])
+        if not self.problem.assigners:
             return shared, np.zeros((slots, 1, 1))
         own, links = np.zeros((slots, devices, batches)), rows["device"] != EVERYONE
-        own[rows["slot"][links], rows["device"][links], rows["step"][links]] = prices[links]
+        own[rows["slot"][links], rows["device"][links], rows["step"][links]] = duals[links]
         return shared, own.cumsum(axis=2)
 
-    def _add_columns(self, priced: Priced, tolerance: float) -> bool:
-        """Add what would lower the LP, judged at the LP's own prices."""
+    def _add_columns(self, pricing: PricingResult, tolerance: float) -> bool:
+        """Add what would lower the LP, judged at the LP's own duals."""
         master, data = self.master, self.problem.data
         everyone, least = np.arange(data.devices), 0.1 * tolerance / (data.devices + data.slots)
         least = max(least, 1e-6 * master.unit)
-        shared, own = self._rewards(master.prices)
+        shared, own = self._rewards(master.duals)
         t = np.arange(data.slots)[:, None]
-        reduced = self.problem.path_costs(self.costs, everyone, priced.paths)
-        reduced -= shared[t, priced.paths].sum(axis=0) + master.mix_prices[: data.devices]
-        if priced.seatings:
-            reduced -= own[t, everyone, priced.paths].sum(axis=0)
+        reduced = self.problem.path_costs(self.costs, everyone, pricing.paths)
+        reduced -= shared[t, pricing.paths].sum(axis=0) + master.convexity_duals[: data.devices]
+        if pricing.assignments:
+            reduced -= own[t, everyone, pricing.paths].sum(axis=0)
         owners = np.flatnonzero(reduced < -least)
-        seatings = [
+        assignments = [
             s
-            for s in priced.seatings
-            if s.priced(own[s.slot] - own[s.slot, :, -1:])
-            < master.mix_prices[data.devices + s.slot] - least
+            for s in pricing.assignments
+            if s.cost_with(own[s.slot] - own[s.slot, :, -1:])
+            < master.convexity_duals[data.devices + s.slot] - least
         ]
         if owners.size:
-            master.add_paths(owners, priced.paths[:, owners])
-        if seatings:
-            master.add_seatings(seatings)
-        return bool(owners.size or seatings)
+            master.add_paths(owners, pricing.paths[:, owners])
+        if assignments:
+            master.add_assignments(assignments)
+        return bool(owners.size or assignments)
 
-    def _guess_prices(self) -> None:
+    def _guess_duals(self) -> None:
         rows = self.master.rows
-        floors = np.flatnonzero(rows["if_short"] > 0)
-        first_of_slot = floors[:: max(len(floors) // self.problem.data.slots, 1)]
-        rows["centre"][first_of_slot] = self.problem.likely_price()
+        minimums = np.flatnonzero(rows["if_short"] > 0)
+        first_of_slot = minimums[:: max(len(minimums) // self.problem.data.slots, 1)]
+        rows["centre"][first_of_slot] = self.problem.likely_dual()
 
     def _take_over(self, old: Master) -> None:
         usable = self.problem.path_costs(self.costs, old.owners, old.paths) < inf
         self.master.add_paths(old.owners[usable], old.paths[:, usable])
-        if old.seatings:
-            self.master.add_seatings(
+        if old.assignments:
+            self.master.add_assignments(
                 [
-                    Seating(s.slot, s.place, *self.tables.seated(s.slot, s.place))
-                    for s in old.seatings
+                    Assignment(s.slot, s.place, *self.tables.cost_and_caps(s.slot, s.place))
+                    for s in old.assignments
                 ]
             )
         keys = ["slot", "device", "step", "if_short"]

@@ -62,5 +62,7 @@ def _forecast(
     keys["deadline_s"] = keys["deadline_s"].clip(None, data.slot_s)
     history = now.recent.copy()
     if (unchecked := data.first_checked_slot - now.slot) > 0:
-        history[unchecked - 1] = physics.whole_floor(data.window_samples)  # excuses those windows
+        history[unchecked - 1] = physics.required_samples(
+            data.window_samples
+        )  # excuses those windows
     return data.replace(**keys, history=history)

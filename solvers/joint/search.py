@@ -1,10 +1,14 @@
-"""Branch and price over the batches. Seatings need no branching: whole paths make them whole."""
+"""Branch and price over the batches.
+
+It never branches on places: once each device has a single path of batches, every assignment of
+tasks that the LP uses fits those paths.
+"""
 
 import heapq
 import itertools
 from contextlib import suppress
 from dataclasses import replace
-from math import inf
+from math import ceil, inf
 
 import numpy as np
 
@@ -12,13 +16,13 @@ from ...formulations.joint.instance import Schedule
 from ..budget import Budget
 from .branches import Mixture, Node, halves_of
 from .clock import OutOfTimeError, require_time
+from .cost_tables import TrainerCounts
 from .greedy import schedule_within
 from .problem import Problem
 from .relaxation import Relaxation
-from .rounding import schedule_for, whole_schedule
-from .tables import Crowd
+from .rounding import integer_schedule, schedule_for
 
-# The work that the proof of one slot's seating may take, in costs looked at.
+# The work that the proof of one slot's assignment may take, in costs looked at.
 FIRST_LOOK, USUAL_EFFORT, MOST_EFFORT = 1e6, 2e7, 5e9
 ROUNDING_ROUNDS = (10, 20, 40, 80, 160, 320, 640, 1280)  # a slow LP yields schedules on its way
 
@@ -68,8 +72,12 @@ class Search:
             self._report()
 
     def start(self) -> None:
-        """A first schedule from the greedy rule, and first bounds at guessed prices."""
-        problem, data, root = self.problem, self.problem.data, Node(self.problem.tables.crowd)
+        """A first schedule from the greedy rule, and first bounds at guessed duals."""
+        problem, data, root = (
+            self.problem,
+            self.problem.data,
+            Node(self.problem.tables.trainer_counts),
+        )
         self._current = float(problem.tables.alone[0].min(axis=2).sum()) * (1 - 1e-12)
         self.offer(schedule_within(data, self.budget))
         with suppress(OutOfTimeError):
@@ -81,18 +89,20 @@ class Search:
         require_time(self.budget)
         if data.cells_are_shared:
             self._current = max(self._current, problem.bound_without_sharing(self.budget))
-        problem.open_rooms(self.budget)
+        problem.build_assigners(self.budget)
         relaxation = self._enter(root)
         proven = self._prove(relaxation, FIRST_LOOK)
         if self.cost > 1.05 * relaxation.best.estimate and not self.budget.exhausted():
             everyone = np.arange(data.devices)
             self.offer(schedule_for(problem, relaxation.best.paths, everyone, self.budget))
-        if problem.pooled and problem.floor:
+        if problem.pooled and problem.slot_minimum:
             # A full slot needs many trainers, whose uploads are slower. The root is then left
             # with the schedules that have a short slot.
-            least = root.crowd.least.clip(-(-problem.floor // problem.sizes[-1]), data.devices)
+            least = root.trainer_counts.least.clip(
+                ceil(problem.slot_minimum / problem.sizes[-1]), data.devices
+            )
             never_short = dict.fromkeys(range(data.slots), (0.0, 0.0))
-            self._push(self._current, Node(Crowd(least, least), short=never_short))
+            self._push(self._current, Node(TrainerCounts(least, least), short=never_short))
             self._current = max(self._current, proven + relaxation.best.for_a_short_slot)
 
     def run(self, until_nodes: float = inf) -> None:
@@ -125,9 +135,15 @@ class Search:
         mixture, missing = relaxation.mixture(), self._cutoff - self._current
         unproven = relaxation.best.estimate - self._current
         if self.problem.pooled and not (node.counts or node.batches or node.recounted):
-            typical = np.maximum(mixture.trainers, node.crowd.least)
-            if (typical != node.crowd.typical).any():
-                return [replace(node, crowd=Crowd(node.crowd.least, typical), recounted=True)]
+            typical = np.maximum(mixture.trainers, node.trainer_counts.least)
+            if (typical != node.trainer_counts.typical).any():
+                return [
+                    replace(
+                        node,
+                        trainer_counts=TrainerCounts(node.trainer_counts.least, typical),
+                        recounted=True,
+                    )
+                ]
         halves = halves_of(node, mixture, self.problem.pooled)
         start = relaxation.snapshot()
         halves = [replace(half, start=start) for half in halves]
@@ -149,7 +165,7 @@ class Search:
             if rounds in ROUNDING_ROUNDS and self.nodes == 1:
                 self._round(relaxation)
             promising = relaxation.best.estimate >= self._cutoff + self._tolerance
-            if not self.problem.rooms or relaxation.settled or promising:
+            if not self.problem.assigners or relaxation.settled or promising:
                 self._prove(relaxation, self._effort)
                 if self._current >= self._cutoff or relaxation.settled:
                     return self._current < self._cutoff
@@ -168,9 +184,9 @@ class Search:
     def _round(self, relaxation: Relaxation) -> None:
         mixture = relaxation.mixture()
         if not mixture.mixed.size:
-            self.offer(whole_schedule(self.problem, relaxation.tables, mixture))
+            self.offer(integer_schedule(self.problem, relaxation.tables, mixture))
         if mixture.mixed.size or self.cost > relaxation.master.value + self._tolerance:
-            order = np.argsort(mixture.sureness)[: 2 * len(mixture.mixed) + 4]
+            order = np.argsort(mixture.largest_weight)[: 2 * len(mixture.mixed) + 4]
             self.offer(schedule_for(self.problem, mixture.paths, order, self.budget))
 
     def _dive(self, node: Node, mixture: Mixture) -> None:
@@ -189,8 +205,13 @@ class Search:
             node = node.with_surest(mixture)
 
     def _enter(self, node: Node) -> Relaxation:
-        if self._relaxation is None or self._relaxation.tables.crowd is not node.crowd:
-            self._relaxation = Relaxation(self.problem, node.crowd, self._relaxation, self.budget)
+        if (
+            self._relaxation is None
+            or self._relaxation.tables.trainer_counts is not node.trainer_counts
+        ):
+            self._relaxation = Relaxation(
+                self.problem, node.trainer_counts, self._relaxation, self.budget
+            )
         self._relaxation.enter(node)
         return self._relaxation
 

@@ -4,12 +4,13 @@ A state lists what each open window still lacks, in steps of `batch_step`. Witho
 the first ϕ−1 windows lack nothing, which is how they go unchecked.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...formulations.joint.instance import JointInstance
-from ...formulations.joint.physics import whole_floor
+from ...formulations.joint.physics import required_samples
 from ...formulations.quantities import Bools, Ints
 
 MOST_ARCS = 300_000
@@ -27,9 +28,11 @@ class Windows:
 
     @classmethod
     def of(cls, data: JointInstance) -> "Windows":
-        floor, step = whole_floor(data.window_samples), data.batch_step
+        minimum, step = required_samples(data.window_samples), data.batch_step
         earlier = np.cumsum(data.earlier_samples[::-1], axis=0)[::-1]
-        lacking = -((earlier - floor) // step).clip(None, 0) * (data.history is not None)
+        lacking = np.zeros_like(earlier)
+        if data.history is not None:
+            lacking = np.ceil((minimum - earlier) / step).astype(np.int64).clip(0)
         number: dict[tuple[int, ...], int] = {}
         first = [number.setdefault(tuple(own), len(number)) for own in lacking.T.tolist()]
         states, sizes = list(number), (data.batch_sizes // step).tolist()
@@ -37,7 +40,7 @@ class Windows:
         for state in states:  # grows as new states are found
             if len(states) * len(sizes) * max(data.window / 8, 1) > MOST_ARCS:
                 raise TooLargeError("the window and the batch sizes give too many states")
-            closing, *still_open = *state, -(-floor // step)
+            closing, *still_open = *state, math.ceil(minimum / step)
             for size in sizes:
                 after = tuple(max(lack - size, 0) for lack in still_open)
                 following.append(number.setdefault(after, len(number)))

@@ -11,15 +11,15 @@ from . import layout as at
 
 _GOLDEN = (sqrt(5) - 1) / 2
 # For each device: the cost of a unit of ϑ, its seconds, the most ϑ, and the choice it would like.
-_PRICE, _PACE, _MOST, _WISH = range(4)
+_UNIT_COST, _PACE, _MOST, _PREFERRED = range(4)
 
 
 @kernel
-def _tied_wish(row: Floats, price: float, pace: float) -> float:
+def _preferred_tied_offload(row: Floats, unit_cost: float, pace: float) -> float:
     """The cheapest ϑ where ξ must follow from (26): y = (1 − ϑ)/ϑ solves 2y³ + 3y² = ratio."""
     if row[at.JOULES] == 0:
         return 0.0
-    ratio = price * (pace / row[at.LOCAL]) ** 2 / row[at.JOULES]
+    ratio = unit_cost * (pace / row[at.LOCAL]) ** 2 / row[at.JOULES]
     y = min(sqrt(ratio / 3), np.cbrt(ratio / 2))
     for _ in range(6):
         y -= (2 * y**3 + 3 * y**2 - ratio) / (6 * y * (y + 1))
@@ -31,11 +31,11 @@ def _respond(row: Floats, terms: Floats, time: float, tied: bool) -> tuple[float
     """One device's best ϑ and ξ in a round of this length."""
     local, most = row[at.LOCAL], min(terms[_MOST], time / terms[_PACE])
     if tied:
-        offload = min(max(terms[_WISH], local / (local + terms[_PACE])), most)
+        offload = min(max(terms[_PREFERRED], local / (local + terms[_PACE])), most)
         time = offload * terms[_PACE]
     else:
-        offload = min(max(1 - terms[_WISH] * time / local, 0.0), most)
-    cpu = min(max((1 - offload) * local / time, row[at.LEAST_CPU]), 1.0)
+        offload = min(max(1 - terms[_PREFERRED] * time / local, 0.0), most)
+    cpu = min(max((1 - offload) * local / time, row[at.MIN_CPU]), 1.0)
     return offload, cpu if cpu > 0 else 1e-9  # a CPU at 0 would never end its round
 
 
@@ -44,7 +44,7 @@ def _cost_at(devices: Floats, terms: Floats, weight: float, time: float, tied: b
     cost = weight * time
     for i in range(len(devices)):
         offload, cpu = _respond(devices[i], terms[i], time, tied)
-        cost += terms[i, _PRICE] * offload + devices[i, at.JOULES] * (1 - offload) * cpu**2
+        cost += terms[i, _UNIT_COST] * offload + devices[i, at.JOULES] * (1 - offload) * cpu**2
     return cost
 
 
@@ -73,27 +73,27 @@ def complete(devices: Floats, cell: Ints, cells: Floats, rules: Floats, shares: 
     shortest = longest = model_time = model_energy = 0.0
     for i in range(len(devices)):
         row = devices[i]
-        local, least_cpu, upload = row[at.LOCAL], row[at.LEAST_CPU], row[at.UPLOAD] / band[i]
-        price, pace = row[at.POWER] * upload, min(upload + row[at.SERVE] / server[i], 1e300)
+        local, min_cpu, upload = row[at.LOCAL], row[at.MIN_CPU], row[at.UPLOAD] / band[i]
+        unit_cost, pace = row[at.POWER] * upload, min(upload + row[at.SERVE] / server[i], 1e300)
         most = min(rules[at.UPLOAD_LIMIT] / upload, rules[at.OFFLOADS] if server[i] > 0 else 0.0)
         if rules[at.IS_P3]:
-            most = min(most, local / (local + pace * max(least_cpu, 1e-9)))
-        wish = 1.0  # ξ; it is 0 where sending beats even the slowest CPU
+            most = min(most, local / (local + pace * max(min_cpu, 1e-9)))
+        preferred = 1.0  # ξ; it is 0 where sending beats even the slowest CPU
         if tied:
-            wish = _tied_wish(row, price, pace)
+            preferred = _preferred_tied_offload(row, unit_cost, pace)
             if most < local / (local + pace) * (1 - 1e-9):
                 return inf
-        elif price < 3 * row[at.JOULES]:
-            worth = price > row[at.JOULES] * least_cpu**2
-            wish = max(sqrt(price / (3 * row[at.JOULES])), least_cpu) if worth else 0.0
-        terms[i, _PRICE], terms[i, _PACE], terms[i, _MOST], terms[i, _WISH] = (
-            price,
+        elif unit_cost < 3 * row[at.JOULES]:
+            worth = unit_cost > row[at.JOULES] * min_cpu**2
+            preferred = max(sqrt(unit_cost / (3 * row[at.JOULES])), min_cpu) if worth else 0.0
+        terms[i, _UNIT_COST], terms[i, _PACE], terms[i, _MOST], terms[i, _PREFERRED] = (
+            unit_cost,
             pace,
             most,
-            wish,
+            preferred,
         )
         shortest = max(shortest, local * max(1 - most, pace / (local + pace)))
-        longest = max(longest, pace * most, local / least_cpu)
+        longest = max(longest, pace * most, local / min_cpu)
         model_time = max(model_time, row[at.MODEL] / band[i])
         model_energy += row[at.POWER] * row[at.MODEL] / band[i]
         cell_band[cell[i]] += band[i]

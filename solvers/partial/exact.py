@@ -47,10 +47,10 @@ def _restricted(data: PartialInstance, only: Restriction, budget: Budget) -> Ans
 def _compile() -> None:
     """Compile, or load from the cache, now: `seconds` must not count it."""
     problem = Problem(generate("partial", devices=2), 1, Restriction())
-    region = problem.narrowed(problem.whole(), inf)
+    region = problem.narrowed(problem.root_region(), inf)
     assert region is not None
     relaxation = Relaxation(problem, region, 1.0, 1.0)
-    relaxation.price()
+    relaxation.solve_pricing()
     relaxation.halves()
     problem.complete(relaxation.mean[:, 0], relaxation.mean[:, 0])
 

@@ -7,7 +7,7 @@ from ...formulations.partial.physics import Loads
 
 
 def explain(data: PartialInstance) -> str:
-    """The round limit is the only constraint that keeping all data at home can break."""
+    """The round limit is the only constraint that keeping all data local can break."""
     loads = Loads.of(data, data.iteration_choices[0])
     limit = f"round_limit_s (21a) is {data.round_limit_s:.4g} s"
     kept = (1 - data.upload_limit_s / loads.upload_s) * loads.local_s

@@ -4,7 +4,7 @@ docs/exact-partial.md gives the argument behind them. Costs are those of one rou
 """
 
 # A row of `devices`: seconds with the whole of a resource, energies times (1 − ε), and limits.
-UPLOAD, SERVE, LOCAL, MODEL, JOULES, POWER, LEAST_CPU, BAND_CAP, SERVER_CAP = range(9)
+UPLOAD, SERVE, LOCAL, MODEL, JOULES, POWER, MIN_CPU, BAND_CAP, SERVER_CAP = range(9)
 # A row of `cells`.
 BACKHAUL, CELL_POWER = range(2)
 # `rules`. The last four are 0 or 1.
@@ -21,10 +21,10 @@ BACKHAUL, CELL_POWER = range(2)
 ) = range(9)
 # Rows of `box`, which holds a low and a high end for the three longest times.
 ROUND, LONGEST_MODEL, LONGEST_BACKHAUL = range(3)
-# A plan: one way for a device to run its round.
+# A column of the LP: one option for a device to run its round.
 COST, TIME, MODEL_TIME, BAND, SERVER, OFFLOAD = range(6)
-PLAN_SIZE = 6
-# `prices` is flat: two for each device, then three for each cell, then two for all.
-TIME_PRICE, MODEL_TIME_PRICE = range(2)
-CELL_BAND_PRICE, SERVER_PRICE, BACKHAUL_PRICE = range(3)
-BAND_PRICE, LIMIT_PRICE = -2, -1
+COLUMN_SIZE = 6
+# `multipliers` is flat: two for each device, then three for each cell, then two for all.
+TIME_MULTIPLIER, MODEL_TIME_MULTIPLIER = range(2)
+CELL_BAND_MULTIPLIER, SERVER_MULTIPLIER, BACKHAUL_MULTIPLIER = range(3)
+BAND_MULTIPLIER, LIMIT_MULTIPLIER = -2, -1

@@ -1,7 +1,7 @@
-"""The proof: at any prices, each device's cheapest plan, and from those a lower bound.
+"""The proof: at any multipliers, each device's cheapest column, and from those a lower bound.
 
-With ϑ fixed, a price γ on "upload + server time ≤ own time" splits a device's problem into a
-remote half, concave in ϑ, and a local half, convex in ϑ. A chord bounds the first and a secant
+With ϑ fixed, a multiplier γ on "upload + server time ≤ own time" splits a device's problem into
+a remote half, concave in ϑ, and a local half, convex in ϑ. A chord bounds the first and a secant
 the second, so a search over ϑ ends with a bound and not only with a good point.
 """
 
@@ -21,7 +21,7 @@ ROUNDING = 1e-12  # of the sum of all terms' sizes, taken off every bound
 
 
 class Device(NamedTuple):
-    """One device's data, limits and prices."""
+    """One device's data, limits and multipliers."""
 
     upload: float
     serve: float
@@ -29,8 +29,8 @@ class Device(NamedTuple):
     model: float
     joules: float
     power: float
-    least_cpu: float
-    band_floor: float
+    min_cpu: float
+    min_band: float
     band_cap: float
     server_cap: float
     model_cost: float
@@ -40,54 +40,54 @@ class Device(NamedTuple):
     model_time_low: float
     ends_together: bool
     server_fixed: bool
-    time_price: float
-    model_time_price: float
-    band_price: float
-    server_price: float
+    time_multiplier: float
+    model_time_multiplier: float
+    band_multiplier: float
+    server_multiplier: float
 
 
 @kernel
 def _band(d: Device, pull: float) -> float:
-    """The ζ that minimises price·ζ + pull/ζ + the price of the model's time."""
-    if d.band_price <= 0:
+    """The ζ that minimises multiplier·ζ + pull/ζ + the Lagrangian cost of the model's time."""
+    if d.band_multiplier <= 0:
         return d.band_cap
-    band = sqrt(max(pull + d.model_time_price * d.model, 0.0) / d.band_price)
+    band = sqrt(max(pull + d.model_time_multiplier * d.model, 0.0) / d.band_multiplier)
     if band * d.model_time_low > d.model:
-        band = max(d.model / d.model_time_low, sqrt(max(pull, 0.0) / d.band_price))
-    return min(max(band, d.band_floor), d.band_cap)
+        band = max(d.model / d.model_time_low, sqrt(max(pull, 0.0) / d.band_multiplier))
+    return min(max(band, d.min_band), d.band_cap)
 
 
 @kernel
 def _server(d: Device, offload: float, gamma: float) -> float:
-    if d.server_fixed or d.server_price <= 0:
+    if d.server_fixed or d.server_multiplier <= 0:
         return d.server_cap
-    return min(sqrt(gamma * d.serve * offload / d.server_price), d.server_cap)
+    return min(sqrt(gamma * d.serve * offload / d.server_multiplier), d.server_cap)
 
 
 @kernel
-def _remote_cost(d: Device, offload: float, gamma: float, hurry: float) -> float:
-    """Concave in ϑ, as a minimum of linear functions. `hurry` prices the upload limit."""
-    pull = d.model_cost + (d.power + gamma + hurry) * d.upload * offload
+def _remote_cost(d: Device, offload: float, gamma: float, upload_multiplier: float) -> float:
+    """Concave in ϑ, as a minimum of linear functions. It includes the upload limit (21b)."""
+    pull = d.model_cost + (d.power + gamma + upload_multiplier) * d.upload * offload
     band, server = _band(d, pull), _server(d, offload, gamma)
-    cost = d.band_price * band + pull / band - hurry * d.upload_limit
-    cost += d.model_time_price * max(d.model_time_low, d.model / band)
+    cost = d.band_multiplier * band + pull / band - upload_multiplier * d.upload_limit
+    cost += d.model_time_multiplier * max(d.model_time_low, d.model / band)
     if server > 0:
-        cost += d.server_price * server + gamma * d.serve * offload / server
+        cost += d.server_multiplier * server + gamma * d.serve * offload / server
     return cost
 
 
 @kernel
 def _paces(d: Device, gamma: float) -> tuple[float, float]:
     """The best 1/ξ when a second costs σ − γ, and when it costs −γ. Of equals, the quickest."""
-    slowest = 1 / d.least_cpu
-    paid = unpaid = inf
-    if gamma == d.time_price:
-        paid = slowest if d.joules > 0 else 0.0
-    elif gamma < d.time_price:
-        paid = min(np.cbrt(2 * d.joules / (d.local * (d.time_price - gamma))), slowest)
+    slowest = 1 / d.min_cpu
+    beyond_low = below_low = inf
+    if gamma == d.time_multiplier:
+        beyond_low = slowest if d.joules > 0 else 0.0
+    elif gamma < d.time_multiplier:
+        beyond_low = min(np.cbrt(2 * d.joules / (d.local * (d.time_multiplier - gamma))), slowest)
     if gamma < 0:
-        unpaid = min(np.cbrt(2 * d.joules / (d.local * -gamma)), slowest)
-    return paid, unpaid
+        below_low = min(np.cbrt(2 * d.joules / (d.local * -gamma)), slowest)
+    return beyond_low, below_low
 
 
 @kernel
@@ -95,20 +95,22 @@ def _own_time(d: Device, offload: float, paces: tuple[float, float]) -> float:
     work = max((1 - offload) * d.local, 1e-300)
     time = max(work * paces[0], min(d.time_low, work * paces[1]), work)
     if d.ends_together:
-        time = min(time, work / d.least_cpu)
+        time = min(time, work / d.min_cpu)
     return min(time, d.time_high)
 
 
 @kernel
 def _local_energy(d: Device, offload: float, time: float) -> float:
-    return d.joules * (1 - offload) * max(d.least_cpu, (1 - offload) * d.local / time) ** 2
+    return d.joules * (1 - offload) * max(d.min_cpu, (1 - offload) * d.local / time) ** 2
 
 
 @kernel
 def _local_cost(d: Device, offload: float, gamma: float, paces: tuple[float, float]) -> float:
     """Convex in ϑ, as the minimum over time of a jointly convex function."""
     time = _own_time(d, offload, paces)
-    return d.time_price * max(time, d.time_low) - gamma * time + _local_energy(d, offload, time)
+    return (
+        d.time_multiplier * max(time, d.time_low) - gamma * time + _local_energy(d, offload, time)
+    )
 
 
 @kernel
@@ -130,15 +132,15 @@ def _balance(d: Device, offload: float, guess: float) -> float:
     """The γ at which both halves end together. Any γ gives a valid bound; this the best one."""
     if offload <= 0:
         return 0.0
-    remote = _remote_time(d, offload, d.time_price)[0]
+    remote = _remote_time(d, offload, d.time_multiplier)[0]
     too_slow = remote > _own_time(d, offload, (inf, inf))
-    if not too_slow and remote >= _own_time(d, offload, _paces(d, d.time_price)):
-        return d.time_price  # the own time jumps here, past the remote time
+    if not too_slow and remote >= _own_time(d, offload, _paces(d, d.time_multiplier)):
+        return d.time_multiplier  # the own time jumps here, past the remote time
     shift = 0.0
     if d.server_fixed:  # the halves must end together exactly, so γ may be negative
         shift = 2 * max(d.power + d.model_cost / (d.upload * offload), 2 * d.joules / d.local)
-        shift += d.time_price
-    edge = np.log(d.time_price + shift)
+        shift += d.time_multiplier
+    edge = np.log(d.time_multiplier + shift)
     near = np.log(max(guess + shift, 1e-300)) if guess + shift > 0 else edge - 1
     # At the largest ϑ the best γ is infinite. As a guess for the next ϑ, that must not stick.
     near = min(max(near, edge - 30), edge + 30)
@@ -166,31 +168,35 @@ def _balance(d: Device, offload: float, guess: float) -> float:
 
 
 @kernel
-def _hurry(d: Device, offload: float, gamma: float) -> float:
-    """The price that holds the upload to its limit (21b)."""
+def _upload_multiplier(d: Device, offload: float, gamma: float) -> float:
+    """The multiplier that holds the upload to its limit (21b)."""
     bits = d.upload * offload
     needed, pull = bits / d.upload_limit, d.model_cost + (d.power + gamma) * bits
     if needed <= _band(d, pull):
         return 0.0
     if needed * d.model_time_low < d.model:
-        pull += d.model_time_price * d.model
-    return max(d.band_price * needed**2 - pull, 0.0) / bits
+        pull += d.model_time_multiplier * d.model
+    return max(d.band_multiplier * needed**2 - pull, 0.0) / bits
 
 
 @kernel
 def _bounds_over(d: Device, low: float, high: float, guess: float) -> tuple[float, float, float]:
-    """A lower bound over [low, high], the priced cost at its middle, and γ there."""
+    """A lower bound over [low, high], the Lagrangian cost at its middle, and γ there."""
     middle, step = (low + high) / 2, (high - low) / 64
     gamma = _balance(d, middle, guess)
-    hurry, paces = _hurry(d, middle, gamma), _paces(d, gamma)
+    upload_multiplier, paces = _upload_multiplier(d, middle, gamma), _paces(d, gamma)
     local = _local_cost(d, middle, gamma, paces)
-    value = bound = _remote_cost(d, middle, gamma, hurry) + local
+    value = bound = _remote_cost(d, middle, gamma, upload_multiplier) + local
     if step > 0:
         for end, beyond in ((low, middle + step), (high, middle - step)):
             secant = local + 32 * (local - _local_cost(d, beyond, gamma, paces))
-            bound = min(bound, _remote_cost(d, end, gamma, hurry) + secant)
-    # Huge prices cancel each other in these sums.
-    return bound - ROUNDING * (abs(gamma) * d.time_high + hurry * d.upload_limit), value, gamma
+            bound = min(bound, _remote_cost(d, end, gamma, upload_multiplier) + secant)
+    # Huge multipliers cancel each other in these sums.
+    return (
+        bound - ROUNDING * (abs(gamma) * d.time_high + upload_multiplier * d.upload_limit),
+        value,
+        gamma,
+    )
 
 
 @kernel
@@ -208,13 +214,13 @@ def _cheapest(
     while size:
         size, opened = size - 1, opened + 1
         left, right = stack[size, 0], stack[size, 1]
-        floor, value, gamma = _bounds_over(d, left, right, stack[size, 2])
+        lower, value, gamma = _bounds_over(d, left, right, stack[size, 2])
         middle = (left + right) / 2
         if value < best:
             best, offload, best_gamma = value, middle, gamma
         enough = opened > MOST_INTERVALS or size > STACK - 2 or right - left < 1e-14
-        if floor >= best - tolerance or enough or np.isnan(floor):
-            bound = -inf if np.isnan(floor) else min(bound, floor)
+        if lower >= best - tolerance or enough or np.isnan(lower):
+            bound = -inf if np.isnan(lower) else min(bound, lower)
             continue
         cut = middle if left > 0 else right / 4  # costs change on a log scale near 0
         first = 1 if offload < cut else 0  # the side with the best point is searched first
@@ -226,20 +232,22 @@ def _cheapest(
 
 
 @kernel
-def _write_plan(d: Device, offload: float, gamma: float, plan: Floats) -> None:
+def _write_column(d: Device, offload: float, gamma: float, column: Floats) -> None:
     remote, band, server = 0.0, _band(d, d.model_cost), 0.0
     if offload > 0:
         (remote, band), server = _remote_time(d, offload, gamma), _server(d, offload, gamma)
     time = remote if d.server_fixed else max(remote, _own_time(d, offload, _paces(d, gamma)))
-    plan[at.COST] = (d.model_cost + d.power * d.upload * offload) / band
-    plan[at.COST] += _local_energy(d, offload, time)
-    plan[at.TIME] = min(max(time, d.time_low), d.time_high)
-    plan[at.MODEL_TIME] = max(d.model_time_low, d.model / band)
-    plan[at.BAND], plan[at.SERVER], plan[at.OFFLOAD] = band, server, offload
+    column[at.COST] = (d.model_cost + d.power * d.upload * offload) / band
+    column[at.COST] += _local_energy(d, offload, time)
+    column[at.TIME] = min(max(time, d.time_low), d.time_high)
+    column[at.MODEL_TIME] = max(d.model_time_low, d.model / band)
+    column[at.BAND], column[at.SERVER], column[at.OFFLOAD] = band, server, offload
 
 
 @kernel
-def _device(devices: Floats, cell: Ints, rules: Floats, box: Floats, prices: Floats, i: int) -> Any:
+def _device(
+    devices: Floats, cell: Ints, rules: Floats, box: Floats, multipliers: Floats, i: int
+) -> Any:
     row, own, cells = devices[i], 2 * i, 2 * len(devices) + 3 * cell[i]
     return Device(
         row[at.UPLOAD],
@@ -248,7 +256,7 @@ def _device(devices: Floats, cell: Ints, rules: Floats, box: Floats, prices: Flo
         row[at.MODEL],
         row[at.JOULES],
         row[at.POWER],
-        row[at.LEAST_CPU],
+        row[at.MIN_CPU],
         max(row[at.MODEL] / box[at.LONGEST_MODEL, 1], LEAST_BAND),
         row[at.BAND_CAP],
         row[at.SERVER_CAP],
@@ -259,61 +267,61 @@ def _device(devices: Floats, cell: Ints, rules: Floats, box: Floats, prices: Flo
         box[at.LONGEST_MODEL, 0],
         rules[at.IS_P3] > 0,
         rules[at.SERVER_FIXED] * rules[at.IS_P3] > 0,
-        prices[own + at.TIME_PRICE],
-        prices[own + at.MODEL_TIME_PRICE],
-        prices[at.BAND_PRICE] - prices[cells + at.CELL_BAND_PRICE],
-        prices[cells + at.SERVER_PRICE],
+        multipliers[own + at.TIME_MULTIPLIER],
+        multipliers[own + at.MODEL_TIME_MULTIPLIER],
+        multipliers[at.BAND_MULTIPLIER] - multipliers[cells + at.CELL_BAND_MULTIPLIER],
+        multipliers[cells + at.SERVER_MULTIPLIER],
     )
 
 
 @kernel
-def price_devices(
+def lagrangian_bound(
     devices: Floats,
     cell: Ints,
     cells: Floats,
     rules: Floats,
     box: Floats,
     offloads: Floats,
-    prices: Floats,
+    multipliers: Floats,
     tolerance: float,
-    plans: Floats,
+    columns: Floats,
 ) -> float:
-    """A lower bound on the cost within the box and the ranges of ϑ. Rewrites `plans`."""
+    """A lower bound on the cost within the box and the ranges of ϑ. Rewrites `columns`."""
     stack, count = np.empty((STACK, 3)), len(devices)
     total = size = 0.0
     for i in range(count):
-        d = _device(devices, cell, rules, box, prices, i)
-        low, high, hint = offloads[i, 0], offloads[i, 1], plans[i, at.OFFLOAD]
+        d = _device(devices, cell, rules, box, multipliers, i)
+        low, high, hint = offloads[i, 0], offloads[i, 1], columns[i, at.OFFLOAD]
         bound, offload, gamma = _cheapest(d, low, high, hint, tolerance / count, stack)
-        _write_plan(d, offload, gamma, plans[i])
+        _write_column(d, offload, gamma, columns[i])
         total, size = total + bound, size + abs(bound)
-    own = prices[: 2 * count].reshape(count, 2)
-    shared = prices[2 * count : -2].reshape(len(cells), 3)
+    own = multipliers[: 2 * count].reshape(count, 2)
+    shared = multipliers[2 * count : -2].reshape(len(cells), 3)
     for j in range(len(cells)):
-        pull = (cells[j, at.CELL_POWER] + shared[j, at.BACKHAUL_PRICE]) * cells[j, at.BACKHAUL]
-        backhaul = 2 * sqrt(shared[j, at.CELL_BAND_PRICE] * pull)
-        supply = shared[j, at.SERVER_PRICE] * rules[at.SERVER_TOTAL]
+        pull = (cells[j, at.CELL_POWER] + shared[j, at.BACKHAUL_MULTIPLIER]) * cells[j, at.BACKHAUL]
+        backhaul = 2 * sqrt(shared[j, at.CELL_BAND_MULTIPLIER] * pull)
+        supply = shared[j, at.SERVER_MULTIPLIER] * rules[at.SERVER_TOTAL]
         total, size = total + backhaul - supply, size + backhaul + supply
-    limit, later = prices[at.LIMIT_PRICE], rules[at.WEIGHT] * rules[at.IS_P1]
+    limit, later = multipliers[at.LIMIT_MULTIPLIER], rules[at.WEIGHT] * rules[at.IS_P1]
     slopes = (
-        rules[at.WEIGHT] + limit - own[:, at.TIME_PRICE].sum(),
-        later + limit - own[:, at.MODEL_TIME_PRICE].sum(),
-        later - shared[:, at.BACKHAUL_PRICE].sum(),
+        rules[at.WEIGHT] + limit - own[:, at.TIME_MULTIPLIER].sum(),
+        later + limit - own[:, at.MODEL_TIME_MULTIPLIER].sum(),
+        later - shared[:, at.BACKHAUL_MULTIPLIER].sum(),
     )
     for k in range(3):
         term = min(slopes[k] * box[k, 0], slopes[k] * box[k, 1])
         total, size = total + term, size + abs(term)
-    supply = prices[at.BAND_PRICE] * rules[at.BAND_TOTAL] + limit * rules[at.ROUND_LIMIT]
+    supply = multipliers[at.BAND_MULTIPLIER] * rules[at.BAND_TOTAL] + limit * rules[at.ROUND_LIMIT]
     return total - supply - ROUNDING * (size + supply)
 
 
 @kernel
-def priced_costs(
-    devices: Floats, cell: Ints, rules: Floats, box: Floats, prices: Floats, offload: Floats
+def lagrangian_costs(
+    devices: Floats, cell: Ints, rules: Floats, box: Floats, multipliers: Floats, offload: Floats
 ) -> Floats:
-    """Each device's least priced cost at the given ϑ."""
+    """Each device's least Lagrangian cost at the given ϑ."""
     costs = np.empty(len(devices))
     for i in range(len(devices)):
-        d = _device(devices, cell, rules, box, prices, i)
+        d = _device(devices, cell, rules, box, multipliers, i)
         costs[i] = _bounds_over(d, offload[i], offload[i], 0.0)[1]
     return costs

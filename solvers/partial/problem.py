@@ -25,10 +25,10 @@ class Restriction:
 
 
 @dataclass(frozen=True)
-class Known:
+class WarmStart:
     """What a region's parent learnt."""
 
-    prices: Floats
+    multipliers: Floats
     longest_times: Floats
     pool: Floats
 
@@ -39,7 +39,7 @@ class Region:
 
     box: Floats
     offloads: Floats
-    known: Known | None = None
+    known: WarmStart | None = None
 
     def split(self, name: str, row: int, cut: float) -> list["Region"]:
         halves = [getattr(self, name).copy(), getattr(self, name).copy()]
@@ -70,7 +70,7 @@ class Problem:
             at.MODEL: loads.model_s,
             at.JOULES: energy_weight * loads.local_j,
             at.POWER: energy_weight * data.power_w,
-            at.LEAST_CPU: 1 if only.equal_band_full_cpu else loads.least_cpu,
+            at.MIN_CPU: 1 if only.equal_band_full_cpu else loads.min_cpu,
             at.BAND_CAP: band if only.equal_band_full_cpu else 1,
             at.SERVER_CAP: server if only.equal_server else 1,
         }.items():
@@ -107,17 +107,19 @@ class Problem:
         )
 
     @cached_property
-    def _twins(self) -> list[Ints]:
+    def _identical_groups(self) -> list[Ints]:
         """Groups of devices that can swap their shares without any effect."""
         groups = defaultdict(list)
         for i, (row, cell) in enumerate(zip(self.devices, self.cell.tolist(), strict=True)):
             groups[row.tobytes(), cell].append(i)
         return [np.array(group) for group in groups.values() if len(group) > 1]
 
-    def twins_of(self, device: int) -> Ints:
-        return next((group for group in self._twins if device in group), np.array([device]))
+    def identical_to(self, device: int) -> Ints:
+        return next(
+            (group for group in self._identical_groups if device in group), np.array([device])
+        )
 
-    def whole(self) -> Region:
+    def root_region(self) -> Region:
         model, limit = self.devices[:, at.MODEL], self.rules[at.ROUND_LIMIT]
         fastest_model = max(model.sum(), (model / self.devices[:, at.BAND_CAP]).max())
         box = np.array(
@@ -125,7 +127,7 @@ class Problem:
         )
         return Region(box, np.tile([0, self.rules[at.OFFLOADS]], (len(model), 1)))
 
-    def dearest(self) -> float:
+    def cost_ceiling(self) -> float:
         """No feasible round costs more, so a bound above this proves that there is none."""
         limit, weight = self.rules[at.ROUND_LIMIT], self.rules[at.WEIGHT]
         backhaul = self._slowest_backhaul(limit)
@@ -135,17 +137,17 @@ class Problem:
 
     def narrowed(self, region: Region, cutoff: float) -> Region | None:
         """Cut off what no feasible round of a cost below `cutoff` uses. None if that is all."""
-        upload, serve, local, model, _, _, least_cpu, band_cap, server_cap = self.devices.T
+        upload, serve, local, model, _, _, min_cpu, band_cap, server_cap = self.devices.T
         limit, weight, upload_limit = self.rules[[at.ROUND_LIMIT, at.WEIGHT, at.UPLOAD_LIMIT]]
         box, (low, high) = region.box.copy(), region.offloads.T.copy()
-        for group in self._twins:  # some optimum has their ϑ in falling order
+        for group in self._identical_groups:  # some optimum has their ϑ in falling order
             high[group] = np.minimum.accumulate(high[group])
             low[group[::-1]] = np.maximum.accumulate(low[group[::-1]])
         time, model_time, backhaul = box
         pace = upload / band_cap + serve / server_cap
         high = np.minimum(high, upload_limit * band_cap / upload)
         if self.rules[at.IS_P3]:
-            high = np.minimum(high, local / (local + pace * least_cpu))
+            high = np.minimum(high, local / (local + pace * min_cpu))
         fastest = np.minimum(np.maximum(local / (local + pace), low), high)
         time[0] = max(time[0], np.maximum(fastest * pace, (1 - fastest) * local).max())
         limit *= 1 + 1e-12  # so that rounding in the differences below cuts off nothing
@@ -161,7 +163,7 @@ class Problem:
         if (box[:, 0] > box[:, 1] * (1 + 1e-12)).any():
             return None
         backhaul[1] = min(backhaul[1], self._slowest_backhaul(model_time[1]))
-        # The LP needs room inside each range. A range that is too wide is always safe.
+        # The LP needs an interior in each range. A range that is too wide is always safe.
         box[:, 1] = np.maximum(box[:, 1], box[:, 0] * (1 + 1e-9) + 1e-12 * time[0])
         low, high = np.maximum(low, 1 - time[1] / local), np.minimum(high, time[1] / pace)
         if self.rules[at.IS_P3] and self.rules[at.SERVER_FIXED]:
@@ -175,9 +177,9 @@ class Problem:
 
     def _longest_useful_round(self, cutoff: float) -> float:
         """A round that costs less than `cutoff` can be made this short at no extra cost."""
-        _, serve, local, _, _, power, least_cpu, _, server_cap = self.devices.T
+        _, serve, local, _, _, power, min_cpu, _, server_cap = self.devices.T
         with np.errstate(divide="ignore"):
-            computing = local / least_cpu
+            computing = local / min_cpu
             uploading = np.minimum(cutoff / power, self.rules[at.UPLOAD_LIMIT])
         if self.rules[at.IS_P3]:  # the server's half ends with the device's
             return float(computing.max())

@@ -6,22 +6,24 @@ import numpy as np
 
 from ...formulations.quantities import Floats, Ints
 from . import layout as at
-from .master import POOL, VALUE, Master, improve_prices
-from .pricing import price_devices, priced_costs
-from .problem import Known, Problem, Region
+from .master import POOL, VALUE, Master, improve_multipliers
+from .pricing import lagrangian_bound, lagrangian_costs
+from .problem import Problem, Region, WarmStart
 
 
 class Relaxation:
-    """Lets each device mix its plans. `bound` holds for every round in the region."""
+    """Lets each device mix its columns. `bound` holds for every round in the region."""
 
     def __init__(self, problem: Problem, region: Region, scale: float, distance: float) -> None:
         """`scale` is roughly the cost, and `distance` roughly how far the bound has to rise."""
         self.problem, self.region, self.distance = problem, region, distance
         count, known = len(problem.cell), region.known
-        self.best_prices = self._first_prices(scale) if known is None else known.prices
-        fences = np.zeros((5, len(self.best_prices)))
-        self.prices = fences[VALUE]
-        self.prices[:] = self.best_prices
+        self.best_multipliers = (
+            self._first_multipliers(scale) if known is None else known.multipliers
+        )
+        trust_region = np.zeros((5, len(self.best_multipliers)))
+        self.multipliers = trust_region[VALUE]
+        self.multipliers[:] = self.best_multipliers
         low, high = region.box.T
         start = np.where(low > 0, np.minimum(np.sqrt(low * high), 2 * low), high / 2)
         if known is not None:
@@ -30,31 +32,33 @@ class Relaxation:
         times = np.array([low, high, low, high, start])
         self.longest_times = times[VALUE]
         self.bound, self.mixture_cost, self.settled = -np.inf, np.inf, False
-        self.plans, self.mean = np.zeros((2, count, at.PLAN_SIZE))
-        self.pool = np.zeros((count, POOL, at.PLAN_SIZE))
+        self.columns, self.mean = np.zeros((2, count, at.COLUMN_SIZE))
+        self.pool = np.zeros((count, POOL, at.COLUMN_SIZE))
         self.weights, margins = np.zeros((2, count, POOL))
         counts = np.zeros(count, np.int64) if known is None else self._inherit(known.pool)
         self._master = Master(
-            *problem.arrays[1:], fences, times, self.pool, counts, self.weights, margins
+            *problem.arrays[1:], trust_region, times, self.pool, counts, self.weights, margins
         )
 
-    def price(self) -> None:
-        """Bound the region at the present prices."""
+    def solve_pricing(self) -> None:
+        """Bound the region at the present multipliers."""
         ranges = self.region.box, self.region.offloads
         tolerance = 0.1 * self.distance
-        bound = price_devices(*self.problem.arrays, *ranges, self.prices, tolerance, self.plans)
+        bound = lagrangian_bound(
+            *self.problem.arrays, *ranges, self.multipliers, tolerance, self.columns
+        )
         if bound > self.bound:
-            self.bound, self.best_prices = bound, self.prices.copy()
+            self.bound, self.best_multipliers = bound, self.multipliers.copy()
 
     def learn(self) -> None:
-        """Mix the plans found so far, which moves the prices."""
+        """Mix the columns found so far, which moves the multipliers."""
         if self.settled:
             shortfall = self.mixture_cost - self.bound
             self.distance = max(
                 min(shortfall, 0.8 * self.distance), 0.2 * max(self.distance, shortfall)
             )
-        self.mixture_cost, self.settled = improve_prices(
-            self._master, self.plans, self.distance, self.mean
+        self.mixture_cost, self.settled = improve_multipliers(
+            self._master, self.columns, self.distance, self.mean
         )
 
     def halves(self) -> list[Region]:
@@ -68,13 +72,15 @@ class Relaxation:
             widest = int(np.diff(self.region.offloads).argmax())
             cut = self.region.offloads[widest].mean()
             return replace(self.region, known=None).split("offloads", widest, cut)
-        region = replace(self.region, known=Known(self.best_prices, self.longest_times, self.pool))
+        region = replace(
+            self.region, known=WarmStart(self.best_multipliers, self.longest_times, self.pool)
+        )
         weights = self.weights / self.weights.sum(axis=1, keepdims=True).clip(1e-300)
         away = self.pool - self.mean[:, None]
         variance = np.einsum("ik,ikc->ic", weights, away**2)
         gains = self._gains_from_mixing(weights)
-        time_prices = self.prices[: 2 * len(gains)].reshape(-1, 2)
-        moved = time_prices * np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]])
+        time_multipliers = self.multipliers[: 2 * len(gains)].reshape(-1, 2)
+        moved = time_multipliers * np.sqrt(variance[:, [at.TIME, at.MODEL_TIME]])
         shared = np.minimum(gains[:, None], moved).sum(axis=0)
         if shared.max() > 1.3 * gains.max():
             row = int(shared.argmax())
@@ -88,22 +94,24 @@ class Relaxation:
         cut = self.mean[i, at.OFFLOAD] + skew / 4
         inside = low + 1e-6 * (high - low) < cut < high - 1e-6 * (high - low)
         cut = cut if inside else (low + high) / 2
-        # Twins are kept in order of ϑ, so splitting the k-th asks how many lie above the cut.
-        twins = self.problem.twins_of(i)
-        twins = twins[(region.offloads[twins, 0] < cut) & (cut < region.offloads[twins, 1])]
-        above = (weights[twins] * (self.pool[twins, :, at.OFFLOAD] > cut)).sum()
+        # Identical devices are in order of ϑ, so splitting the k-th asks how many exceed the cut.
+        identical = self.problem.identical_to(i)
+        identical = identical[
+            (region.offloads[identical, 0] < cut) & (cut < region.offloads[identical, 1])
+        ]
+        above = (weights[identical] * (self.pool[identical, :, at.OFFLOAD] > cut)).sum()
         return region.split(
-            "offloads", twins[min(int(above), len(twins) - 1)] if twins.size else i, cut
+            "offloads", identical[min(int(above), len(identical) - 1)] if identical.size else i, cut
         )
 
     def _gains_from_mixing(self, weights: Floats) -> Floats:
         devices, cell, _, rules = self.problem.arrays
         low, high = self.region.offloads.T
         at_mean, at_best = (
-            priced_costs(
-                devices, cell, rules, self.region.box, self.prices, offload.clip(low, high)
+            lagrangian_costs(
+                devices, cell, rules, self.region.box, self.multipliers, offload.clip(low, high)
             )
-            for offload in (self.mean[:, at.OFFLOAD], self.plans[:, at.OFFLOAD])
+            for offload in (self.mean[:, at.OFFLOAD], self.columns[:, at.OFFLOAD])
         )
         roots = np.sqrt(self.pool[:, :, at.OFFLOAD])
         spread = (weights * roots**2).sum(axis=1) - (weights * roots).sum(axis=1) ** 2
@@ -111,7 +119,7 @@ class Relaxation:
         return np.nan_to_num((at_mean - at_best).clip(0) + tie_break)
 
     def _inherit(self, pool: Floats) -> Ints:
-        """Keep the parent's plans that lie in this region, and count them."""
+        """Keep the parent's columns that lie in this region, and count them."""
         box, offloads = self.region.box, self.region.offloads
         times, offload = pool[:, :, at.TIME : at.MODEL_TIME + 1], pool[:, :, at.OFFLOAD]
         fits = (times <= box[:2, 1]).all(axis=2) & (pool[:, :, at.BAND] > 0)
@@ -121,7 +129,7 @@ class Relaxation:
         np.maximum(kept, box[:2, 0], out=kept)
         return fits.sum(axis=1)
 
-    def _first_prices(self, scale: float) -> Floats:
+    def _first_multipliers(self, scale: float) -> Floats:
         problem, box = self.problem, self.region.box
         count, cells = len(problem.cell), len(problem.cells)
         typical = np.maximum(np.minimum(2 * box[:, 0], box[:, 1]), 1e-3 * box[at.ROUND, 0])

@@ -55,10 +55,10 @@ class Search:
 
     def _open_root(self, problem: Problem) -> bool:
         """False if no larger E can help: a round only gets longer with E."""
-        whole = problem.narrowed(problem.whole(), inf)
-        if whole is None:
+        root = problem.narrowed(problem.root_region(), inf)
+        if root is None:
             return False
-        least_round = problem.rules[at.WEIGHT] * whole.box[at.ROUND, 0]
+        least_round = problem.rules[at.WEIGHT] * root.box[at.ROUND, 0]
         fewest_rounds = self.data.rounds_for(self.data.iteration_choices[-1])
         if fewest_rounds * least_round >= self.cost:
             return False
@@ -66,7 +66,7 @@ class Search:
             self._closed = min(self._closed, fewest_rounds * least_round)
             return False
         self._offer(problem, np.sqrt(problem.devices[:, at.UPLOAD]), problem.devices[:, at.SERVE])
-        self._push(problem.rounds * least_round, problem, whole)
+        self._push(problem.rounds * least_round, problem, root)
         return True
 
     def _offer(self, problem: Problem, band: Floats, server: Floats) -> None:
@@ -77,40 +77,40 @@ class Search:
     def _push(self, bound: float, problem: Problem, region: Region) -> None:
         heapq.heappush(self._open, (bound, next(self._order), problem, region))
 
-    def _explore(self, problem: Problem, whole: Region, inherited: float) -> None:
+    def _explore(self, problem: Problem, root: Region, inherited: float) -> None:
         """Close the region, or put its halves back. Figures here are for one round."""
         self.nodes += 1
-        rounds, dearest = problem.rounds, 2 * problem.dearest()
-        # Cut too near the best cost, a region has no interior and its prices run away.
-        region = problem.narrowed(whole, 1.1 * self.cost / rounds)
+        rounds, cost_ceiling = problem.rounds, 2 * problem.cost_ceiling()
+        # Cut too near the best cost, a region has no interior and its multipliers run away.
+        region = problem.narrowed(root, 1.1 * self.cost / rounds)
         if region is None:
             return
         if halves := region.halves_if_too_wide():
             for half in halves:
                 self._push(inherited, problem, half)
             return
-        floor = inherited / rounds
-        guess = floor + problem.devices[:, at.JOULES].sum()
+        lower = inherited / rounds
+        guess = lower + problem.devices[:, at.JOULES].sum()
         scale = self.cost / rounds if self.cost < inf else guess
-        distance = scale if region.known is None else min(self.cost / rounds - floor, 0.05 * scale)
+        distance = scale if region.known is None else min(self.cost / rounds - lower, 0.05 * scale)
         relaxation = Relaxation(problem, region, scale, distance)
         for _ in range(MOST_ROUNDS):
             self.rounds += 1
-            relaxation.price()
-            floor = max(floor, relaxation.bound)
-            if floor > dearest:
+            relaxation.solve_pricing()
+            lower = max(lower, relaxation.bound)
+            if lower > cost_ceiling:
                 return
-            if floor * rounds >= self._cutoff:
-                self._closed = min(self._closed, floor * rounds)
+            if lower * rounds >= self._cutoff:
+                self._closed = min(self._closed, lower * rounds)
                 return
-            missing = min(self._cutoff / rounds - relaxation.bound, 0.01 * floor)
+            missing = min(self._cutoff / rounds - relaxation.bound, 0.01 * lower)
             shortfall = max(relaxation.mixture_cost - relaxation.bound, 0.2 * relaxation.distance)
             if relaxation.settled and shortfall < 0.2 * missing:
                 break
             if self.budget.exhausted():
-                return self._push(floor * rounds, problem, region)
+                return self._push(lower * rounds, problem, region)
             relaxation.learn()
             self._offer(problem, relaxation.mean[:, at.BAND], relaxation.mean[:, at.SERVER])
-            self.budget.report(self.cost, min(self.bound, floor * rounds))
+            self.budget.report(self.cost, min(self.bound, lower * rounds))
         for half in relaxation.halves():
-            self._push(floor * rounds, problem, half)
+            self._push(lower * rounds, problem, half)

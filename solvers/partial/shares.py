@@ -30,7 +30,7 @@ def ending_at(
     loads = Loads.of(data, iterations)
     upload = loads.upload_s / band
     offload = np.minimum(time / (upload + loads.server_s / server), data.upload_limit_s / upload)
-    slowest = loads.least_cpu.clip(1e-9)
+    slowest = loads.min_cpu.clip(1e-9)
     cpu = ((1 - offload) * loads.local_s / time).clip(slowest, 1)
     # Where the upload limit binds, a smaller server share makes (26) give that ϑ.
     serving = ((1 - offload) * loads.local_s / cpu - offload * upload).clip(1e-300)

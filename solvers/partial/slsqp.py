@@ -41,7 +41,7 @@ def _descend(data: PartialInstance, iterations: int, budget: Budget) -> list[All
         return ending_at(data, values[:, -3:-2], *shares, iterations)
 
     def figures(points: Floats) -> Floats:
-        """The log of the cost, then the room in each constraint."""
+        """The log of the cost, then the slack in each constraint."""
         shares, times = decoded(points), np.exp(points[:, -3:])
         time, model_time, backhaul_time = times.T[..., None]
         counted = times.sum(axis=1) if data.problem == "p1" else times[:, 0]

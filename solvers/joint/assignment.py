@@ -1,4 +1,4 @@
-"""One slot's shared cells: their levels of load, and the best seating at given prices."""
+"""One slot's shared cells: their levels of load, and the best assignment at given duals."""
 
 from dataclasses import dataclass
 
@@ -6,28 +6,28 @@ import numpy as np
 
 from ...formulations.joint import physics
 from ...formulations.quantities import Floats, Ints
-from .seat_search import Room, assign, prove
-from .tables import Tables
+from .assignment_search import SlotGraph, assign, prove
+from .cost_tables import CostTables
 
 MOST_ENTRIES = 12_000_000  # of links × levels, over all slots
 KEPT_LEVELS = 4
 
 
 @dataclass(frozen=True)
-class Seating:
+class Assignment:
     slot: int
     place: Ints
     cost: float
     caps: Ints
 
-    def priced(self, surcharge: Floats) -> float:
+    def cost_with(self, surcharge: Floats) -> float:
         return self.cost + surcharge[np.arange(len(self.caps)), self.caps].sum()
 
 
-class SlotRoom:
-    """`surcharge` is devices × batches: the price of leaving a device with that cap."""
+class SlotAssigner:
+    """`surcharge` is devices × batches: the extra cost of leaving a device with that cap."""
 
-    def __init__(self, tables: Tables, slot: int) -> None:
+    def __init__(self, tables: CostTables, slot: int) -> None:
         data, self.slot = tables.data, slot
         cell, device = np.nonzero(data.cell_gain[slot].T)
         sharers = np.bincount(cell, minlength=data.cells)
@@ -43,7 +43,7 @@ class SlotRoom:
         shift = np.r_[0, sharers[owner].cumsum()[:-1]] - first_link[owner]
         by_device = np.argsort(device, kind="stable")
         first_by_device = np.searchsorted(device[by_device], np.arange(data.devices + 1))
-        self.room = Room(
+        self.graph = SlotGraph(
             device.copy(),
             cell.copy(),
             first_link,
@@ -62,60 +62,67 @@ class SlotRoom:
             slot, self._devices, cell[link], fewest[level].clip(1)
         )
         self.use(tables)
-        self._pay = tables.local_cost[slot].copy()
-        np.minimum.at(self._pay, self._devices, self._costs)
+        self._multipliers = tables.local_cost[slot].copy()
+        np.minimum.at(self._multipliers, self._devices, self._costs)
         self._levels = [first_level[:-1] + self._first_guess(starts, counts)]
         self._proof: tuple[Floats, float] | None = None
 
-    def use(self, tables: Tables) -> None:
+    def use(self, tables: CostTables) -> None:
         """Take the caps from other tables of the same instance."""
         self.tables, self._caps, self._proof = tables, self._cap_indices(tables), None
 
-    def seat(self, surcharge: Floats, tables: Tables | None = None) -> Seating:
-        """A good seating, from the levels that did well before."""
-        costs, local = self._priced(surcharge, tables)
-        seats = np.empty((len(self._levels), len(local)), np.int64)
+    def assign(self, surcharge: Floats, tables: CostTables | None = None) -> Assignment:
+        """A good assignment, from the levels that did well before."""
+        costs, local = self._with_surcharges(surcharge, tables)
+        chosen = np.empty((len(self._levels), len(local)), np.int64)
         values = [
-            assign(self.room, costs, local, *pair) for pair in zip(self._levels, seats, strict=True)
+            assign(self.graph, costs, local, *pair)
+            for pair in zip(self._levels, chosen, strict=True)
         ]
         best = int(np.argmin(values))
         self._levels.insert(0, self._levels.pop(best))
-        place = self._places[seats[best]]
-        return Seating(self.slot, place, *(tables or self.tables).seated(self.slot, place))
+        place = self._places[chosen[best]]
+        return Assignment(
+            self.slot, place, *(tables or self.tables).cost_and_caps(self.slot, place)
+        )
 
     def bound(
         self, surcharge: Floats, tolerance: float, effort: float, affordable: float = np.inf
     ) -> float:
-        """No seating costs less at these prices. A better one that turns up is kept for `seat`.
+        """A lower bound with these surcharges. A better assignment is kept for `assign`.
 
         `effort` is the work to spend, and `affordable` the work that there is time for.
         """
-        found = self.seat(surcharge)
-        if self._proof is not None:  # it still holds, less the most that prices have fallen
+        found = self.assign(surcharge)
+        if self._proof is not None:  # it still holds, less the most that duals have fallen
             old, bound = self._proof
             bound += (surcharge - old).min(axis=1).sum()
-            if bound >= found.priced(surcharge) - tolerance:
+            if bound >= found.cost_with(surcharge) - tolerance:
                 return bound
         levels = self._levels[0].copy()
         # At worst, placing one task looks at every other task in range of its cell.
-        in_range = np.diff(self.room.first_link)
+        in_range = np.diff(self.graph.first_link)
         trials = affordable / max((in_range**2).sum(), 1)
         sorting = np.clip(in_range.max() / 64, 1, 8)  # a large cell's costs are also sorted
         limits = tolerance, float(min(effort, affordable / sorting)), trials
-        bound = prove(self.room, *self._priced(surcharge), self._pay, levels, *limits)
+        bound = prove(
+            self.graph, *self._with_surcharges(surcharge), self._multipliers, levels, *limits
+        )
         self._keep(levels)
         self._proof = surcharge.copy(), bound
         return bound
 
-    def _cap_indices(self, tables: Tables) -> Ints:
+    def _cap_indices(self, tables: CostTables) -> Ints:
         caps = tables.remote_cap(self.slot, self._devices, self._busy)
         return caps + self._devices * len(tables.data.batch_sizes)
 
-    def _priced(self, surcharge: Floats, tables: Tables | None = None) -> tuple[Floats, Floats]:
+    def _with_surcharges(
+        self, surcharge: Floats, tables: CostTables | None = None
+    ) -> tuple[Floats, Floats]:
         tables = tables or self.tables
         caps = self._caps if tables is self.tables else self._cap_indices(tables)
-        at_home = surcharge[np.arange(len(surcharge)), tables.local_cap[self.slot]]
-        return self._costs + surcharge.ravel()[caps], tables.local_cost[self.slot] + at_home
+        local_cost = surcharge[np.arange(len(surcharge)), tables.local_cap[self.slot]]
+        return self._costs + surcharge.ravel()[caps], tables.local_cost[self.slot] + local_cost
 
     def _keep(self, levels: Ints) -> None:
         others = [kept for kept in self._levels if (kept != levels).any()]
@@ -128,7 +135,7 @@ class SlotRoom:
         return np.minimum(np.searchsorted(starts, even, side="right"), counts) - 1
 
 
-def _level_starts(tables: Tables, slot: int, device: Ints, cell: Ints, largest: int) -> Ints:
+def _level_starts(tables: CostTables, slot: int, device: Ints, cell: Ints, largest: int) -> Ints:
     """The smallest load of each level: every load that matters, as far as memory allows."""
     data, changes_until = tables.data, largest
     if data.cell_pool_hz is None and len(device):  # once all are late, more load changes nothing
