@@ -11,7 +11,7 @@ from offgap.formulations.joint.evaluator import window_sums
 from offgap.formulations.joint.sample_cuts import rounding_cuts
 from offgap.solvers import load_decision, solve
 from offgap.solvers.budget import Budget
-from offgap.solvers.joint import assignment, windows
+from offgap.solvers.joint import assignment, exact, windows  # noqa: F401  (it solves on import)
 from offgap.solvers.joint.cost_tables import CostTables
 from offgap.solvers.joint.problem import Problem
 from oracles import joint_score

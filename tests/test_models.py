@@ -77,6 +77,20 @@ def test_every_constraint_carries_its_equation_number(model):
     assert all(row.doc[0] == "(" and row.doc[1].isdigit() for row in rows)
 
 
+def test_a_solvers_point_just_over_the_round_limit_is_read_as_a_feasible_one():
+    instance = generate(
+        "partial", devices=2, problem="p2", time_weight=0, round_limit_s=3, device_min_hz=0
+    )
+    best = solve(instance)
+    model = build_model(instance.replace(round_limit_s=3 * (1 - 2e-5)))
+    for name in ("offload", "band", "cpu", "server"):
+        model.component(name).set_values(dict(enumerate(best.decision[name], 1)))
+    model.round_time.value = best.score.time_s / pyo.value(model.unit_s)
+    assert not evaluate(model.origin.instance, best.decision).allowed
+    score = evaluate(model.origin.instance, model.origin.read_decision(model))
+    assert score.allowed and score.cost == pytest.approx(best.cost, rel=1e-3)
+
+
 def test_problem_9_has_no_training_in_it():
     model = build_model(load(CASES / "joint-offloading-only.json"), strict=True)
     assert "(9)" in model.name and len(model.z) == 0 and model.component("late") is None

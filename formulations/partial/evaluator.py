@@ -105,12 +105,8 @@ def score(data: PartialInstance, shares: Allocation) -> PartialScore:
     outcome = simulate(data, shares)
     broken = outcome.broken(TOLERANCE)
     if not broken and outcome.broken(0):
+        outcome = simulate(data, nearest_feasible(data, shares) or shares)
         broken = outcome.broken(ROUNDING)
-        for nearby in repairs(data, shares):
-            repaired = simulate(data, nearby)
-            if not repaired.broken(ROUNDING):
-                outcome, broken = repaired, ()
-                break
     return PartialScore(
         cost=_finite(outcome.cost),
         feasible=not broken,
@@ -119,6 +115,14 @@ def score(data: PartialInstance, shares: Allocation) -> PartialScore:
         time_s=_finite(outcome.time),
         broken=broken,
     )
+
+
+def nearest_feasible(data: PartialInstance, shares: Allocation) -> Allocation | None:
+    """The first repair of a nearly feasible allocation that keeps every constraint, if any does."""
+    for nearby in repairs(data, shares):
+        if not simulate(data, nearby).broken(ROUNDING):
+            return nearby
+    return None
 
 
 def _finite(value: Floats) -> float | None:

@@ -12,9 +12,12 @@ import pyomo.environ as pyo
 
 from ..errors import InputError
 from ..modelling import Origin
+from .evaluator import TOLERANCE, nearest_feasible, simulate
 from .instance import Allocation, PartialInstance
 from .model_checks import CHECKS
 from .physics import Loads, balanced, cell_sums
+
+SOLVER_NOISE = 1e-4  # products of variables magnify the error that a solver allows in each
 
 
 def build(data: PartialInstance, form: str | None = None) -> Any:
@@ -191,6 +194,15 @@ def _add_backhaul(m: Any, data: PartialInstance, full_backhaul: Any) -> Any:
 
 def read_allocation(m: Any) -> Allocation:
     """The solver's point, with the noise of its tolerances taken out."""
+    data, shares = m.origin.instance, _read_shares(m)
+    outcome = simulate(data, shares)
+    # A larger excess is no noise: the user has switched that constraint off.
+    if outcome.broken(TOLERANCE) and not outcome.broken(SOLVER_NOISE):
+        return nearest_feasible(data, shares) or shares
+    return shares
+
+
+def _read_shares(m: Any) -> Allocation:
     data = m.origin.instance
     offload, band, cpu, server = (
         np.array([share.value or 0.0 for share in shares.values()]).clip(0, 1)
