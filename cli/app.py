@@ -85,6 +85,7 @@ def solve(
     solver: Annotated[
         str | None, Option(help="highs, scip or any solver that Pyomo knows.")
     ] = None,
+    family: o.FamilyFile = None,
     assignments: o.Assignments = None,
     as_json: o.AsJson = False,
     output: Annotated[
@@ -93,12 +94,15 @@ def solve(
     plot: o.Plot = None,
 ) -> None:
     """Find the optimum of an instance, or run another method on it."""
+    from .instances import load_changed
     from .solving import choose_method, solve
 
     changes, settings = o.split_method_settings(o.read_assignments(assignments))
     settings |= o.read_assignments(None, form=form, solver=solver)
     budget = {"gap": gap, "time_limit": time_limit, "seed": seed, "strict": strict}
-    solve(file, changes, choose_method(method, agent), settings, budget, as_json, output, plot)
+    instance = load_changed(file, family, changes)
+    chosen = choose_method(instance, method, agent)
+    solve(file, instance, chosen, settings, budget, as_json, output, plot)
 
 
 @app.command()
@@ -106,13 +110,14 @@ def check(
     file: o.InstanceFile,
     decision: Annotated[Path, Argument(metavar="DECISION", help="A decision or a result file.")],
     strict: o.Strict = False,
+    family: o.FamilyFile = None,
     assignments: o.Assignments = None,
     as_json: o.AsJson = False,
 ) -> None:
     """Score a decision from anywhere."""
-    from .instances import check
+    from .instances import check, load_changed
 
-    check(file, o.read_assignments(assignments), decision, strict, as_json)
+    check(load_changed(file, family, o.read_assignments(assignments)), decision, strict, as_json)
 
 
 @app.command()
@@ -128,9 +133,7 @@ def train(
     sites: o.Sites = None,
     users: o.Users = None,
     assignments: o.Assignments = None,
-    steps: Annotated[
-        int | None, Option(help="Slots (joint) or instances (partial) to play.")
-    ] = None,
+    steps: Annotated[int | None, Option(help="Environment steps to play.")] = None,
     time_limit: Annotated[
         float | None, Option(help="Seconds. Without --steps, all are used.")
     ] = None,
@@ -190,7 +193,8 @@ def reproduce(
     """Run an experiment of one of the papers, with the optimum added."""
     from .comparing import reproduce
 
-    changes = o.read_assignments(assignments, preset=preset)
+    typed = o.read_assignments(assignments, preset=preset)
+    changes = {name.lower(): value for name, value in typed.items()}
     reproduce(name.lower(), quick, changes, output, jobs, scheduler)
 
 
@@ -233,13 +237,14 @@ def explain(
     strict: o.Strict = False,
     gap: o.Gap = 1e-5,
     time_limit: o.TimeLimit = 10,
+    family: o.FamilyFile = None,
     assignments: o.Assignments = None,
 ) -> None:
     """Show the model row by row, and then its optimum in words."""
-    from .instances import explain
+    from .instances import explain, load_changed
 
     options = {"strict": strict, "gap": gap, "time_limit": time_limit}
-    explain(file, o.read_assignments(assignments), form, latex, options)
+    explain(file, load_changed(file, family, o.read_assignments(assignments)), form, latex, options)
 
 
 @app.command()
@@ -248,20 +253,50 @@ def export(
     output: o.Output,
     form: o.Form = None,
     strict: o.Strict = False,
+    family: o.FamilyFile = None,
     assignments: o.Assignments = None,
 ) -> None:
     """Write the model as .lp or .mps (linear models) or .nl (all)."""
-    from .instances import export
+    from .instances import export, load_changed
 
-    export(file, o.read_assignments(assignments), form, strict, output)
+    export(file, load_changed(file, family, o.read_assignments(assignments)), form, strict, output)
 
 
 @app.command()
-def methods(as_json: o.AsJson = False) -> None:
+def verify(
+    family: o.Family,
+    preset: o.Preset = None,
+    devices: o.Devices = None,
+    seed: o.Seed = 0,
+    quick: Annotated[bool, Option("--quick", help="The short form, as a study runs it.")] = False,
+    assignments: o.Assignments = None,
+) -> None:
+    """Check that a family's model and evaluator agree. Exits with 1 if they do not."""
+    from .solving import verify
+
+    settings = o.read_assignments(assignments, devices=devices)
+    if not verify(family, preset, seed, quick, settings):
+        raise typer.Exit(1)
+
+
+@app.command()
+def families(
+    family: Annotated[
+        str | None, Argument(metavar="[FAMILY]", help="A name, or your own .py file.")
+    ] = None,
+) -> None:
+    """List the problem families, with their presets and settings."""
+    from .printing import print_families
+
+    print_families(family)
+
+
+@app.command()
+def methods(family: o.FamilyFile = None, as_json: o.AsJson = False) -> None:
     """List the methods, what each may see, and its settings."""
     from .printing import print_methods
 
-    print_methods(as_json)
+    print_methods(family, as_json)
 
 
 def main() -> None:
@@ -271,10 +306,11 @@ def main() -> None:
         stream.reconfigure(encoding=encoding, errors="replace")  # type: ignore[union-attr]
     try:
         app()
-    except ValueError as error:
+    except (ValueError, RuntimeError) as error:
         from ..formulations.errors import InputError
+        from ..solvers.gaps import BrokenBoundError
 
-        if not isinstance(error, InputError):
+        if not isinstance(error, InputError | BrokenBoundError):
             raise
         print(f"offgap: {error}", file=sys.stderr)
-        sys.exit(2)
+        sys.exit(2 if isinstance(error, InputError) else 1)

@@ -11,6 +11,7 @@ from ..comparisons.report.tables import as_table, final_figures, write_csv
 from ..comparisons.studies.catalogue import find_method
 from ..formulations.errors import InputError
 from ..formulations.families import load
+from ..formulations.files import folded_keys
 from ..solvers import load_decision, solve
 from .instances import check_output, check_plot, own_options
 from .printing import print_table
@@ -28,6 +29,7 @@ def federate(
 ) -> None:
     check_output(output, file, data, *decisions)
     check_plot(plot, output)
+    settings = folded_keys(settings)
     own_options(settings, "data")
     if (methods or decisions) and (fit or file is None):
         raise InputError("--method and --decision need an instance FILE, and no --fit")

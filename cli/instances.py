@@ -7,15 +7,14 @@ from typing import Any
 from ..formulations import families
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, blaming
-from ..formulations.files import check_writable, read_document
-from ..formulations.generator import FILE_SETTINGS
+from ..formulations.files import check_json_name, check_writable, read_document
 from .printing import note, print_score
 
 
-def load_changed(file: Path, changes: dict[str, Any]) -> Instance:
-    instance = families.load(file)
+def load_changed(file: Path, family: str | None, changes: dict[str, Any]) -> Instance:
+    instance = families.load(file, family=family)
     with blaming(f"{file} with --set"):
-        return instance.replace(**changes) if changes else instance
+        return families.family_of(instance).with_typed_changes(instance, changes)
 
 
 def check_output(output: Path | None, *inputs: Any) -> None:
@@ -39,9 +38,12 @@ def check_plot(plot: Path | None, *inputs: Any) -> None:
 def generate(
     family: str, preset: str | None, seed: int, settings: dict[str, Any], output: Path
 ) -> None:
-    check_output(output, *map(settings.get, FILE_SETTINGS))
+    found = families.find_family(family)
+    settings = found.spelled(settings)
+    check_output(output, family, *map(settings.get, found.file_settings))
+    check_json_name(output)
     own_options(settings, "preset", "seed")
-    instance = families.family_named(family).generator(preset, **settings).draw(seed)
+    instance = found.generator(preset, **settings).draw(seed)
     instance.save(output)
     note(f"wrote {output}: {instance!r}")
 
@@ -51,17 +53,16 @@ def own_options(settings: dict[str, Any], *names: str) -> None:
         raise InputError(f"--set {name}: use --{name.replace('_', '-')} for that")
 
 
-def check(file: Path, changes: dict[str, Any], decision: Path, strict: bool, as_json: bool) -> None:
+def check(instance: Instance, decision: Path, strict: bool, as_json: bool) -> None:
     from ..solvers.result import load_decision
 
-    instance = load_changed(file, changes)
     score = families.evaluate(
         instance.strict() if strict else instance, load_decision(instance, decision)
     )
     if as_json:
         print(json.dumps(score.to_dict(), allow_nan=False))
     else:
-        print_score(score)
+        print_score(score, families.family_of(instance))
 
 
 def write_study_instances(study: Path, folder: Path) -> None:
@@ -79,21 +80,18 @@ def write_study_instances(study: Path, folder: Path) -> None:
 
 
 def explain(
-    file: Path, changes: dict[str, Any], form: str | None, latex: bool, options: dict[str, Any]
+    file: Path, instance: Instance, form: str | None, latex: bool, options: dict[str, Any]
 ) -> None:
     from ..comparisons import explain
 
-    instance = load_changed(file, changes)
     with blaming(file):
         lesson = explain(instance, form, **options)
     print(lesson.latex() if latex else lesson)
 
 
-def export(
-    file: Path, changes: dict[str, Any], form: str | None, strict: bool, output: Path
-) -> None:
+def export(file: Path, instance: Instance, form: str | None, strict: bool, output: Path) -> None:
     from ..formulations.export import export_model
 
     check_output(output, file)
-    model = families.build_model(load_changed(file, changes), form, strict=strict)
+    model = families.build_model(instance, form, strict=strict)
     note(f"wrote {', '.join(map(str, export_model(model, output)))}")

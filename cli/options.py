@@ -7,7 +7,12 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-Family = Annotated[str, Argument(metavar="FAMILY", help="joint or partial.")]
+Family = Annotated[
+    str, Argument(metavar="FAMILY", help="A name from `offgap families`, or your own .py file.")
+]
+FamilyFile = Annotated[
+    str | None, Option("--family", metavar="FILE", help="The .py file of a problem of your own.")
+]
 InstanceFile = Annotated[Path, Argument(metavar="FILE", help="An instance, as JSON or TOML.")]
 Output = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The file to write.")]
 Folder = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The folder to write in.")]
@@ -18,12 +23,10 @@ Scheduler = Annotated[
 ]
 Gap = Annotated[float, Option(help="The relative gap to prove.")]
 TimeLimit = Annotated[float, Option(help="Seconds.")]
-Preset = Annotated[
-    str | None, Option(help="joint: printed (default), shared or congested. partial: paper.")
-]
+Preset = Annotated[str | None, Option(help="Named settings; see `offgap families`.")]
 Devices = Annotated[int | None, Option(help="The number of devices.")]
 Cells = Annotated[int | None, Option(help="The number of cells.")]
-Slots = Annotated[int | None, Option(help="The number of slots (joint only).")]
+Slots = Annotated[int | None, Option(help="The number of time slots.")]
 Seed = Annotated[int, Option(help="The same seed gives the same answer.")]
 Sites = Annotated[Path | None, Option(metavar="CSV", help="Positions of the cells.")]
 Users = Annotated[Path | None, Option(metavar="CSV", help="Positions of the devices.")]
@@ -34,14 +37,15 @@ Assignments = Annotated[
     ),
 ]
 AsJson = Annotated[bool, Option("--json", help="Print only JSON.")]
-Strict = Annotated[
-    bool, Option("--strict", help="Make every constraint hard: problem (19) itself.")
-]
-Form = Annotated[str | None, Option(help="The model of (19): tight (default), bigm or minlp.")]
+Strict = Annotated[bool, Option("--strict", help="Make every constraint hard, with no penalties.")]
+Form = Annotated[str | None, Option(help="Which of the family's models to use.")]
 
 
 def read_assignments(assignments: list[str] | None, **named: Any) -> dict[str, Any]:
-    """Values are written as in TOML or JSON, and anything else is text."""
+    """Values are written as in TOML or JSON, and anything else is text.
+
+    Names keep their letter case, which a user's own keys may need.
+    """
     from ..formulations.errors import InputError
 
     settings = {name: value for name, value in named.items() if value is not None}
@@ -49,7 +53,9 @@ def read_assignments(assignments: list[str] | None, **named: Any) -> dict[str, A
         name, equals, text = (part.strip() for part in assignment.partition("="))
         if not (name and equals and text):
             raise InputError(f"--set {assignment}: write KEY=VALUE, such as deadline_s=0.25")
-        if (name := name.lower()) in settings:
+        if name.lower().startswith("method."):
+            name = name.lower()
+        if name in settings:
             raise InputError(f"--set {assignment}: {name} is given twice; keep one")
         settings[name] = _value(text)
     return settings

@@ -8,12 +8,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..comparisons.formatting import percent
+from ..solvers.gaps import solver_gap
 from .printing import note
 
 
 @contextmanager
-def live_bounds(name: str) -> Iterator[Callable[[float, float], None] | None]:
-    """The best cost and bound, as a solver finds them."""
+def live_bounds(name: str, objective: Any) -> Iterator[Callable[[float, float], None] | None]:
+    """The best objective and bound, as a solver finds them."""
     if not sys.stderr.isatty():
         yield None
         return
@@ -22,11 +23,10 @@ def live_bounds(name: str) -> Iterator[Callable[[float, float], None] | None]:
     def show(cost: float, bound: float) -> None:
         nonlocal shown
         if (now := time.monotonic()) > shown + 0.1:
-            shown, known = now, math.isfinite(cost) and math.isfinite(bound) and cost > 0
-            gap = f"{1 - bound / cost:.1e}" if known else "-"
-            _overwrite(
-                f"{name}  {now - started:.1f} s  cost {cost:.7g}  bound {bound:.7g}  gap {gap}"
-            )
+            shown, gap = now, solver_gap(cost, bound)
+            best, limit = objective.value_of(cost), objective.value_of(bound)
+            figures = f"best {best:.7g}  bound {limit:.7g}  gap {f'{gap.size:.1e}' if gap else '-'}"
+            _overwrite(f"{name}  {now - started:.1f} s  {figures}")
 
     _overwrite(f"{name}  running (a first run compiles, which takes a while)")
     try:

@@ -1,4 +1,4 @@
-"""The command `solve`."""
+"""The commands `solve` and `verify`."""
 
 import sys
 from pathlib import Path
@@ -7,17 +7,18 @@ from typing import Any
 from ..comparisons.studies.catalogue import find_method
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, blaming
-from ..formulations.files import to_json
+from ..formulations.families import family_of, find_family
+from ..formulations.files import check_json_name, to_json
 from ..solvers import solving
 from ..solvers.result import Result
-from .instances import check_output, check_plot, load_changed, own_options
-from .printing import note, print_line, print_result
+from .instances import check_output, check_plot, own_options
+from .printing import note, print_line, print_result, with_unit
 from .progress import live_bounds
 
 
-def choose_method(name: str | None, agent: Path | None) -> Any:
+def choose_method(instance: Instance, name: str | None, agent: Path | None) -> Any:
     if agent is None:
-        return find_method((name or "exact").lower())
+        return find_method((name or "exact").lower(), family_of(instance))
     from ..learners import load_agent
 
     trained = load_agent(agent)
@@ -28,7 +29,7 @@ def choose_method(name: str | None, agent: Path | None) -> Any:
 
 def solve(
     file: Path,
-    changes: dict[str, Any],
+    instance: Instance,
     method: Any,
     settings: dict[str, Any],
     budget: dict[str, Any],
@@ -36,16 +37,18 @@ def solve(
     output: Path | None,
     plot: Path | None,
 ) -> None:
-    instance = load_changed(file, changes)
+    family = family_of(instance)
     own_options(settings, *budget)
     check_output(output, file)
+    if output is not None:
+        check_json_name(output)
     check_plot(plot, file, output)
-    with live_bounds(method.name) as progress, blaming(file):
+    with live_bounds(method.name, family.objective) as progress, blaming(file):
         result = solving.solve(instance, method, progress=progress, **budget, **settings)
     if as_json:
         sys.stdout.write(to_json(result.to_dict()))
     else:
-        print_result(result)
+        print_result(result, family)
     if output is not None:
         result.save(output)
     if plot is not None:
@@ -69,22 +72,32 @@ def _draw(instance: Instance, result: Result, plot: Path) -> None:
 
 
 def _print_strict_optimum(instance: Instance, penalised: Result, budget: dict[str, Any]) -> None:
-    """The best schedule pays penalties, so say what keeping every constraint would cost."""
-    left = budget["time_limit"] - penalised.seconds
+    """The best decision pays penalties, so say what keeping every constraint would cost."""
+    family = family_of(instance)
+    name, left = family.strict_name, budget["time_limit"] - penalised.seconds
     if penalised.stopped_by == "interrupt" or left <= 0:
-        return print_line("(19)", "not solved, for lack of time; use --strict")
-    with live_bounds("problem (19)") as progress:
+        return print_line(name, "not solved, for lack of time; use --strict")
+    with live_bounds(name, family.objective) as progress:
         strict = solving.solve(
             instance, gap=budget["gap"], time_limit=left, strict=True, progress=progress
         )
+    value = with_unit(strict.objective, family.objective.label.unit)
     answers = {
-        "optimal": f"with no violation, the optimum is {strict.cost:.7g} J"
-        if strict.cost is not None
-        else "",
-        "feasible": f"with no violation, {strict.cost:.7g} J is the best found"
-        if strict.cost is not None
-        else "",
+        "optimal": f"with no violation, the optimum is {value}",
+        "feasible": f"with no violation, {value} is the best found",
         "infeasible": f"infeasible: {strict.reason}",
-        "no_solution": "no schedule without violations was found in time; use --strict",
+        "no_solution": "no decision without violations was found in time; use --strict",
     }
-    print_line("(19)", answers[strict.status])
+    print_line(name, answers[strict.status])
+
+
+def verify(
+    family: str, preset: str | None, seed: int, quick: bool, settings: dict[str, Any]
+) -> bool:
+    from ..solvers import verify
+
+    own_options(settings, "preset", "seed", "quick")
+    found = find_family(family)
+    verification = verify(found, preset, seed=seed, quick=quick, **found.spelled(settings))
+    print(verification)
+    return bool(verification)

@@ -4,9 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from ..comparisons.formatting import percent
-from ..formulations.errors import InputError
-from ..formulations.families import family_named
-from ..formulations.generator import FILE_SETTINGS
+from ..formulations.families import find_family
 from ..learners.table import learner_named
 from .instances import check_output, own_options
 from .printing import note
@@ -21,11 +19,10 @@ def train(
     settings: dict[str, Any],
     output: Path,
 ) -> None:
-    family_named(family)
-    if (entry := learner_named(method.lower())).family != family:
-        raise InputError(f"'{entry.name}' is a learner for {entry.family}, not for {family}")
-    own_options(settings, "method", "preset", "checkpoint", "progress", *run)
-    check_output(output, *map(settings.get, FILE_SETTINGS))
+    found = find_family(family)
+    entry, settings = learner_named(method.lower(), found), found.spelled(settings)
+    own_options(settings, "method", "family", "preset", "checkpoint", "progress", *run)
+    check_output(output, family, *map(settings.get, found.file_settings))
     from ..learners import train
 
     checkpoint = output.with_name(f"{output.name}.checkpoint")
@@ -33,7 +30,13 @@ def train(
         note(f"going on from {checkpoint}")
     with training_bar(entry.name) as progress:
         agent = train(
-            entry.name, preset, checkpoint=checkpoint, progress=progress, **run, **settings
+            entry.name,
+            preset,
+            family=found,
+            checkpoint=checkpoint,
+            progress=progress,
+            **run,
+            **settings,
         )
     agent.save(output)
     done = agent.training

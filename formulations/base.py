@@ -12,7 +12,7 @@ import numpy as np
 from .display import html_array, html_facts
 from .errors import InputError, require_known
 from .files import PathLike, folded_keys, write_document
-from .quantities import Floats, Quantity, read_array, read_numbers
+from .quantities import Quantity, read_array
 
 INSTANCE_FORMAT = "offgap-instance/1"
 MAX_META_DEPTH = 32
@@ -47,30 +47,14 @@ class Instance:
     """One problem's data, checked and immutable. Attributes are the keys of the file."""
 
     family: ClassVar[str]
+    _definition: ClassVar[Any] = None  # its Family, unless that is a built-in one
     meta: dict[str, Any] = field(default_factory=dict)
-
-    @property
-    def sizes(self) -> dict[str, int]:
-        """The counts that describe the instance, such as devices and cells."""
-        raise NotImplementedError
 
     @property
     def made_by(self) -> dict[str, Any]:
         """The generator's settings, if `meta` has them."""
         settings = self.meta.get("generator")
         return settings if isinstance(settings, dict) else {}
-
-    @property
-    def positions(self) -> tuple[Floats, Floats] | None:
-        """The devices and the cells in metres, if `meta` has both."""
-        names = {"device_xy_m": self.sizes["devices"], "cell_xy_m": self.sizes["cells"]}
-        if not names.keys() <= self.meta.keys():
-            return None
-        points = [read_numbers(name, self.meta[name]) for name in names]
-        for (name, count), each in zip(names.items(), points, strict=True):
-            if each.shape != (count, 2):
-                raise InputError(f"meta: {name} must hold {count} pairs of x and y")
-        return points[0], points[1]
 
     def strict(self) -> Self:
         """The same instance with every constraint hard."""
@@ -81,7 +65,7 @@ class Instance:
         return build_from(type(self), self._values() | changes)
 
     def to_dict(self) -> dict[str, Any]:
-        values = {name: plain(_compact(self, name)) for name in self._values() if name != "meta"}
+        values = {name: plain(self._written(name)) for name in self._values() if name != "meta"}
         meta = {"meta": self.meta} if self.meta else {}
         return {"format": INSTANCE_FORMAT, "family": self.family, **values, **meta}
 
@@ -117,14 +101,26 @@ class Instance:
         return build_from, (type(self), self._values())
 
     def __repr__(self) -> str:
-        counts = ", ".join(f"{count} {name}" for name, count in self.sizes.items())
-        return f"<{self.family} instance: {counts}>"
+        counts = ", ".join(f"{count} {name}" for name, count in self._sizes.items())
+        return f"<{self.family} instance: {counts}>" if counts else f"<{self.family} instance>"
 
     def _repr_html_(self) -> str:
         return html_facts(self._values() | {"meta": None}, repr(self).strip("<>"))
 
     def _values(self) -> dict[str, Any]:
         return {f.name: getattr(self, f.name) for f in fields(self)}
+
+    @property
+    def _sizes(self) -> dict[str, int]:
+        return getattr(self, "sizes", {})
+
+    def _written(self, name: str) -> Any:
+        """One number for a constant array, unless its shape gives the instance's size."""
+        value = getattr(self, name)
+        keeps_shape = name in getattr(self, "shape_keys", ())
+        if isinstance(value, np.ndarray) and not keeps_shape and (value == value.flat[0]).all():
+            return value.flat[0]
+        return value
 
     def _reshaped(self, axis: str, change: Callable[[Any], Any]) -> Self:
         """An unchecked copy without meta, in which arrays that start with this axis change."""
@@ -146,9 +142,14 @@ class Instance:
                 self._set(f.name, None)
             elif f.metadata:
                 self._set(f.name, read_array(f.name, value, sizes=sizes, **f.metadata))
-        if not isinstance(self.meta, dict | None):
-            raise InputError("meta must hold keys with values")
-        self._set("meta", _json_copy(self.meta or {}, MAX_META_DEPTH))
+        self._set("meta", read_meta(self.meta))
+
+
+def read_meta(meta: object) -> dict[str, Any]:
+    """A copy in the types of JSON."""
+    if not isinstance(meta, dict | None):
+        raise InputError("meta must hold keys with values")
+    return _json_copy(meta or {}, MAX_META_DEPTH)
 
 
 def check_instance(instance: object) -> None:
@@ -174,15 +175,6 @@ def _json_copy(value: Any, depth: int) -> Any:
     return value if isinstance(value, int | None) else str(value)
 
 
-def _compact(instance: Instance, name: str) -> Any:
-    """One number for a constant array, unless its shape gives the instance's size."""
-    value = getattr(instance, name)
-    keeps_shape = name in getattr(instance, "shape_keys", ())
-    if isinstance(value, np.ndarray) and not keeps_shape and (value == value.flat[0]).all():
-        return value.flat[0]
-    return value
-
-
 @dataclass(frozen=True, eq=False)
 class Decision:
     """What a method chooses. Attributes are the keys of a decision file."""
@@ -197,15 +189,11 @@ class Decision:
         return isinstance(other, Decision) and self.to_dict() == other.to_dict()
 
     def _repr_html_(self) -> str:
-        """Arrays over slots get a table each, and those over devices alone share one."""
-        of_rank = [{k: v for k, v in vars(self).items() if np.ndim(v) == n} for n in range(3)]
-        tables = [
-            html_array(name, rows, [f"slot {t + 1}" for t in range(len(rows))])
-            for name, rows in of_rank[2].items()
-        ]
-        if shares := of_rank[1]:
-            tables.append(html_array("shares", np.round([*shares.values()], 3), list(shares)))
-        return "".join([*tables, html_facts(of_rank[0])])
+        """A table for each array. Its rows and columns count from 1."""
+        arrays = {name: value for name, value in vars(self).items() if np.ndim(value) in (1, 2)}
+        others = {name: value for name, value in vars(self).items() if name not in arrays}
+        tables = [html_array(name, np.round(value, 3)) for name, value in arrays.items()]
+        return "".join([*tables, html_facts(others)])
 
 
 @dataclass(frozen=True)
@@ -215,7 +203,11 @@ class Score:
     cost: float | None
     feasible: bool
     allowed: bool
-    energy_j: float | None
+
+    @property
+    def objective(self) -> float | None:
+        """The cost, or minus the cost in a family that maximises."""
+        return self.cost
 
     @property
     def violations(self) -> str:
@@ -223,7 +215,8 @@ class Score:
         raise NotImplementedError
 
     def to_dict(self) -> dict[str, Any]:
-        return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        figures = {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(self).items()}
+        return {"cost": self.cost, "objective": self.objective} | figures
 
     def _repr_html_(self) -> str:
         return html_facts(self.to_dict())

@@ -23,14 +23,15 @@ def html_facts(facts: Mapping[str, Any], caption: str = "") -> str:
     return html_table([], [pair for pair in facts.items() if pair[1] is not None], caption)
 
 
-def html_array(name: str, values: Any, rows: Sequence[Any]) -> str:
-    """Its columns are devices. A large array shows its top left corner."""
-    corner = np.asarray(values)[:MOST_SHOWN, :MOST_SHOWN]
-    header = ["device", *range(1, corner.shape[1] + 1)]
-    lines = ([label, *row] for label, row in zip(rows, corner.tolist(), strict=False))
-    return html_table(
-        header, lines, name + " (the first part)" * (corner.shape != np.shape(values))
-    )
+def html_array(name: str, values: Any) -> str:
+    """An array with one or two axes. A large one shows its top left corner."""
+    whole = np.atleast_2d(values)
+    corner = whole[:MOST_SHOWN, :MOST_SHOWN]
+    header = ["", *range(1, corner.shape[1] + 1)]
+    labels: Any = range(1, len(corner) + 1) if np.ndim(values) == 2 else [""]
+    lines = ([label, *row] for label, row in zip(labels, corner.tolist(), strict=True))
+    caption = name if corner.shape == whole.shape else f"{name} (the first part)"
+    return html_table(header, lines, caption)
 
 
 def _text(value: Any) -> str:

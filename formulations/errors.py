@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Input that the user can fix. The message names the cause."""
 
 
+class CannotModelError(InputError):
+    """The problem has no model that a solver can take, so nothing can be proven about it."""
+
+
 def require_known(kind: str, name: object, known: Iterable[str]) -> None:
     """Refuse a name that is not among the known ones, and suggest the nearest."""
     names = list(known)

@@ -68,8 +68,8 @@ def digest(path: PathLike) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_document(path: PathLike) -> dict[str, Any]:
-    """Read a TOML file if its name ends in .toml, and JSON otherwise."""
+def read_document(path: PathLike, fold: bool = True) -> dict[str, Any]:
+    """Read a TOML file if its name ends in .toml, and JSON otherwise. `fold` lowers its keys."""
     contents = read_bytes(path, "JSON or TOML")
     language = "TOML" if _format_suffix(Path(path)) == ".toml" else "JSON"
     try:
@@ -85,7 +85,16 @@ def read_document(path: PathLike) -> dict[str, Any]:
         raise InputError("the brackets are nested too deeply") from None
     except ValueError as error:
         raise InputError(f"this is not valid {language}: {error}") from None
-    return folded_keys(document)
+    return folded_keys(document) if fold else document
+
+
+def without_key(table: object, name: str) -> tuple[Any, dict[str, Any]]:
+    """The value of one key in any letter case, or None; and the other keys as they are spelled."""
+    if not isinstance(table, dict):
+        raise InputError(f"expected keys with values, but found {table!r:.40}")
+    matches = {key: value for key, value in table.items() if str(key).strip().lower() == name}
+    rest = {key: value for key, value in table.items() if key not in matches}
+    return folded_keys(matches).get(name), rest
 
 
 def folded_keys(table: object) -> dict[str, Any]:

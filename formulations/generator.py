@@ -20,10 +20,9 @@ from .quantities import (
     read_array,
     read_numbers,
 )
-from .tables import TABLES, read_tables
+from .tables import read_tables
 
 Streams = Callable[[str], np.random.Generator]
-FILE_SETTINGS = ("sites", "users", *TABLES)
 
 
 def check_seed(seed: Any) -> int:

@@ -12,13 +12,14 @@ import safetensors.torch
 import torch
 
 from ..formulations.base import Instance
-from ..formulations.errors import InputError, blaming
+from ..formulations.errors import InputError, blaming, require_known
+from ..formulations.families import BUILT_IN, AnyFamily
 from ..formulations.files import PathLike, checked_path, replacing
 from ..solvers.budget import Budget
 from ..solvers.method import Answer, Run, Settings, Sight
 from .learner import Policy
 from .networks import one_thread
-from .table import learner_named
+from .table import ANY_FAMILY, GENERAL, LearnerEntry, learner_named
 
 AGENT_FORMAT = "offgap-agent/1"
 # What building a network from a damaged description can raise.
@@ -36,6 +37,15 @@ class Training:
     seconds: float
     stopped_by: str | None
     curve: list[dict[str, int | float | None]]
+    family: str  # the name of the family that it was trained on
+    written_for: str  # the family of the learner's entry, since one name can have several
+
+    @property
+    def entry(self) -> LearnerEntry:
+        if self.written_for == ANY_FAMILY:
+            return GENERAL[self.method]
+        require_known("family", self.written_for, BUILT_IN)  # a file must not name code to run
+        return learner_named(self.method, self.written_for)
 
     @property
     def validation(self) -> dict[str, Any]:
@@ -66,16 +76,16 @@ class Agent:
         """What it was trained on: the judged `cost`, or the `paper`'s (22)."""
         return getattr(self.policy.settings, "reward", "cost")
 
-    def sees(self, family: str) -> Sight:
+    def sees(self, family: AnyFamily) -> Sight:
         limited = not getattr(self.policy.settings, "sees_others", True)
-        return Sight.OWN if limited else learner_named(self.name).sees
+        return Sight.OWN if limited else self.training.entry.sees
 
-    def is_random(self, family: str) -> bool:
+    def is_random(self, family: AnyFamily) -> bool:
         return getattr(self.policy, "is_random", False)
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
         Settings.read(settings)
-        if instance.family != (family := learner_named(self.name).family):
+        if instance.family != (family := self.training.family):
             raise InputError(f"this {self.name} agent is for {family}, not for {instance.family}")
         for name, value in self.policy.traits(instance).items():
             if value != (trained := self.policy.fits.get(name)):
@@ -108,7 +118,7 @@ def load_agent(path: PathLike) -> Agent:
             training = _read_training(about)
             if not isinstance(fits, dict):
                 raise ValueError("it does not say which instances it fits")
-            entry = learner_named(training.method)
+            entry = training.entry
             with torch.device("meta"):  # allocates nothing, whatever sizes the file claims
                 shapes = entry.load().policy_type(fits, entry.settings.read(settings)).state_dict()
             if _layout(shapes) != _layout(tensors):
@@ -124,6 +134,9 @@ def load_agent(path: PathLike) -> Agent:
 
 
 def _read_training(about: dict[str, Any]) -> Training:
+    if "family" not in about:  # the first files of this format, whose learners had one family each
+        family = learner_named(about.get("method")).family
+        about = about | {"family": family, "written_for": family}
     try:
         training = pydantic.TypeAdapter(Training).validate_python(about)
     except pydantic.ValidationError as error:

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError
-from ..formulations.families import family_named
+from ..formulations.families import AnyFamily, family_of, find_family
 from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
 from ..solvers.method import Answer, Run, Settings, Sight
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def make_env(
-    family: str | Instance,
+    family: AnyFamily,
     preset: str | None = None,
     *,
     parallel: bool = False,
@@ -36,9 +35,10 @@ def make_env(
     if isinstance(family, Instance):
         if preset or settings:
             raise InputError("a fixed instance takes no preset or settings; use instance.replace")
-        episodes, family = Episodes(family), family.family
+        episodes, family = Episodes(family), family_of(family)
     else:
-        episodes = Episodes(family_named(family).generator(preset, **settings))
+        family = find_family(family)
+        episodes = Episodes(family.generator(preset, **settings))
     return _module(family).make(episodes, parallel=parallel, num_envs=num_envs, reward=reward)
 
 
@@ -54,10 +54,10 @@ class EnvPolicy:
     wrap: Callable[[Any], Any] | None = None
     model: "TrainedModel | None" = None
 
-    def sees(self, family: str) -> Sight:
+    def sees(self, family: AnyFamily) -> Sight:
         return sight(family, self.parallel)
 
-    def is_random(self, family: str) -> bool:
+    def is_random(self, family: AnyFamily) -> bool:
         return False
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
@@ -168,10 +168,10 @@ def _is_from_sb3(thing: Any) -> bool:
     return any(kind.__module__.startswith("stable_baselines3.") for kind in type(thing).__mro__)
 
 
-def sight(family: str, parallel: bool) -> Sight:
+def sight(family: AnyFamily, parallel: bool) -> Sight:
     """What an environment's observation shows."""
     return Sight.OWN if parallel else _module(family).SEES
 
 
-def _module(family: str) -> Any:
-    return import_module(f"{__package__}.{family}.env")
+def _module(family: AnyFamily) -> Any:
+    return find_family(family).extra("environment")

@@ -6,13 +6,13 @@ import numpy as np
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError
-from ..formulations.generator import Generator
+from ..formulations.family import InstanceSource
 
 
 class Episodes:
     """A generator's training instances, which no test instance is among; or one fixed instance."""
 
-    def __init__(self, source: Generator | Instance) -> None:
+    def __init__(self, source: InstanceSource | Instance) -> None:
         self.source = source
         self.example: Any = source if isinstance(source, Instance) else source.draw(0, "train")
 

@@ -1,21 +1,24 @@
-"""The built-in learners."""
+"""The built-in learners: the general ones, and each family's own, found by name."""
 
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any
 
-from ..formulations.errors import require_known
+from ..formulations.errors import InputError, require_known
+from ..formulations.families import AnyFamily, built_in_families, find_family
 from ..solvers.method import Sight
-from . import settings as kinds
+from .settings import LearnerSettings
+
+ANY_FAMILY = "any"
 
 
 @dataclass(frozen=True)
 class LearnerEntry:
     name: str
-    family: str
+    family: str  # the built-in family that it is written for, or ANY_FAMILY
     summary: str
     sees: Sight
-    settings: type[kinds.LearnerSettings]
+    settings: type[LearnerSettings]
     steps: int  # the default length of training
     learner: str  # "module:class" below this package, imported only when it runs
 
@@ -23,74 +26,30 @@ class LearnerEntry:
         return resolve_name(f"{__package__}.{self.learner}")
 
 
-_ENTRIES = [
-    LearnerEntry(
-        "jofo",
-        "joint",
-        "Xiao et al.'s federated DQN",
-        Sight.OWN,
-        kinds.FederatedSettings,
-        6000,
-        "joint.federated:Jofo",
-    ),
-    LearnerEntry(
-        "to-rfl",
-        "joint",
-        "a DQN for the place, with a random batch",
-        Sight.OWN,
-        kinds.FederatedSettings,
-        6000,
-        "joint.federated:ToRfl",
-    ),
-    LearnerEntry(
-        "af-dqn",
-        "joint",
-        "an asynchronous DQN for the place, with the largest batch that fits",
-        Sight.OWN,
-        kinds.AsynchronousSettings,
-        6000,
-        "joint.federated:AfDqn",
-    ),
-    LearnerEntry(
-        "dqn-plus",
-        "joint",
-        "our DQN, in which devices decide in turn",
-        Sight.PRESENT,
-        kinds.DqnPlusSettings,
-        40_000,
-        "joint.dqn_plus:DqnPlus",
-    ),
-    LearnerEntry(
-        "ddpg",
-        "partial",
-        "He et al.'s DDPG",
-        Sight.HORIZON,
-        kinds.DdpgSettings,
-        60_000,
-        "partial.ddpg:Ddpg",
-    ),
-    LearnerEntry(
-        "multi-dqn",
-        "partial",
-        "one DQN for each share",
-        Sight.HORIZON,
-        kinds.MultiDqnSettings,
-        60_000,
-        "partial.multi_dqn:MultiDqn",
-    ),
-    LearnerEntry(
-        "ddpg-plus",
-        "partial",
-        "our actor-critic, with weights shared across devices",
-        Sight.HORIZON,
-        kinds.DdpgPlusSettings,
-        500_000,
-        "partial.ddpg_plus:DdpgPlus",
-    ),
-]
-LEARNERS = {entry.name: entry for entry in _ENTRIES}
+GENERAL: dict[str, LearnerEntry] = {}
 
 
-def learner_named(name: object) -> LearnerEntry:
-    require_known("learner", name, LEARNERS)
-    return LEARNERS[str(name)]
+def learners_of(family: AnyFamily) -> dict[str, LearnerEntry]:
+    """A family's own learner takes the place of the general one of the same name."""
+    return GENERAL | (find_family(family).extra("learners") or {})
+
+
+def learner_names() -> list[str]:
+    names = (name for family in built_in_families() for name in learners_of(family))
+    return list(dict.fromkeys(names))
+
+
+def learner_named(name: object, family: AnyFamily = None) -> LearnerEntry:
+    """Without a family, the name must be that of one built-in family's own learner."""
+    require_known("learner", name, learner_names())
+    if family is not None and name in learners_of(family):
+        return learners_of(family)[str(name)]
+    entries = [learners_of(each).get(str(name)) for each in built_in_families()]
+    owned = [entry for entry in entries if entry and entry.family != ANY_FAMILY]
+    if family is not None:
+        raise InputError(
+            f"'{name}' is a learner for {owned[0].family}, not for {find_family(family).name}"
+        )
+    if not owned:
+        raise InputError(f"'{name}' learns any family, so name one with family=")
+    return owned[0]

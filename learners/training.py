@@ -11,9 +11,10 @@ import numpy as np
 import torch
 
 from ..formulations.errors import InputError, blaming
-from ..formulations.families import FAMILIES, evaluate
+from ..formulations.families import AnyFamily, evaluate, find_family
+from ..formulations.family import InstanceSource
 from ..formulations.files import PathLike
-from ..formulations.generator import Generator, check_seed
+from ..formulations.generator import check_seed
 from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
 from ..solvers.solving import solve
@@ -41,6 +42,7 @@ def train(
     method: str,
     preset: str | None = None,
     *,
+    family: AnyFamily = None,
     seed: int = 0,
     steps: int | None = None,
     time_limit: float | None = None,
@@ -49,16 +51,19 @@ def train(
     progress: Callable[[float, dict[str, Any] | None], None] | None = None,
     **settings: Any,
 ) -> Agent:
-    """Train on fresh instances of a preset. Other keywords set the generator or the learner.
+    """Train on fresh instances of a family. Other keywords set the generator or the learner.
+
+    `family` is a name, a file or a module. A learner that is written for one family needs none.
 
     The same seed and steps give the same agent. With a time limit and no steps, training fills
     the time. A run that finds its `checkpoint` file goes on from there. `progress` gets the part
     done and the latest point of the learning curve.
     """
-    entry, seed = learner_named(method), check_seed(seed)
+    family = find_family(learner_named(method).family if family is None else family)
+    entry, seed = learner_named(method, family), check_seed(seed)
     own = [k for k in settings if k.startswith("method.") or k in entry.settings.model_fields]
     chosen = entry.settings.read({k.removeprefix("method."): settings.pop(k) for k in own})
-    generator = FAMILIES[entry.family].generator(preset, **settings)
+    generator = family.generator(preset, **settings)
     if steps is not None or time_limit is None:
         steps = read_array(
             "steps", entry.steps if steps is None else steps, Quantity(0, 1e12, whole=True)
@@ -66,6 +71,7 @@ def train(
     instances = {"preset": generator.preset, **generator.stated}
     plan = {
         "method": method,
+        "family": family.name,
         "instances": instances,
         "seed": seed,
         "steps": steps,
@@ -110,18 +116,14 @@ def train(
     if checkpoint and not budget.interrupted:
         Path(checkpoint).unlink(missing_ok=True)
     policy: Any = kept["best"].cpu()
-    return Agent(
-        policy,
-        Training(
-            method, instances, seed, state.steps, state.seconds, budget.stopped_by, state.curve
-        ),
-    )
+    how = state.steps, state.seconds, budget.stopped_by, state.curve
+    return Agent(policy, Training(method, instances, seed, *how, family.name, entry.family))
 
 
 class Validation:
     """Instances apart from those of training and of tests. Optima are only for the log."""
 
-    def __init__(self, generator: Generator, count: int) -> None:
+    def __init__(self, generator: InstanceSource, count: int) -> None:
         self.instances = [generator.draw(seed, "validation") for seed in range(count)]
         self.optima = [solve(each, gap=2e-3, time_limit=1).bound for each in self.instances]
 

@@ -12,7 +12,8 @@ from .backends import Ending, UnboundedError, run_solver
 from .budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from .deadline import OutOfTime, stopping_at_deadline
 from .explicit import model_details
-from .result import Status, html_of, relative_gap
+from .gaps import is_proven, solver_gap
+from .result import Status, html_of
 from .true_values import held_to_evaluator
 
 ModelStatus = Status | Literal["unbounded"]
@@ -81,16 +82,17 @@ def solve_model(
     if end.infeasible and unused and end.reason is None:
         end = replace(end, reason=HARD_BY_DEFAULT)
     end = _with_bound_behind_objective(model, end)
-    proven = _gap(end) if confirmed else None
+    cost, bound = _as_costs(model, end) if confirmed else (None, None)
+    proven = solver_gap(cost, bound)
     if end.infeasible:
         status = "infeasible"
     elif end.found:
-        status = "optimal" if proven is not None and proven <= budget.gap else "feasible"
+        status = "optimal" if is_proven(cost, bound, budget.gap, end.resolution) else "feasible"
     return ModelResult(
         status=status,
         objective=end.objective,
         bound=end.bound,
-        gap=proven,
+        gap=proven.size if proven else None,
         cost=score.cost if score else None,
         seconds=seconds,
         decision=decision,
@@ -117,9 +119,9 @@ def _with_bound_behind_objective(model: Any, end: Ending) -> Ending:
     return replace(end, bound=weaker(end.bound, end.objective))
 
 
-def _gap(end: Ending) -> float | None:
-    """At an optimum of 0, rounding alone would make the relative gap 100%."""
+def _as_costs(model: Any, end: Ending) -> tuple[float | None, float | None]:
+    """The objective and the bound, with the sign in which lower is better."""
     if end.objective is None or end.bound is None:
-        return None
-    is_zero = max(abs(end.objective), abs(end.bound)) <= end.resolution
-    return 0.0 if is_zero else relative_gap(end.objective, end.bound)
+        return None, None
+    sense = int(active_objective(model).sense)
+    return sense * end.objective, sense * end.bound

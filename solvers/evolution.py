@@ -14,6 +14,7 @@ from .budget import Budget
 from .settings import GaSettings
 
 Genes = NDArray[Any]
+IMPROVING_INTERVAL = 10
 
 
 class Fitness(base.Fitness):
@@ -55,10 +56,12 @@ def evolve(
     settings: GaSettings,
     budget: Budget,
     review: Callable[[Individual, Floats], bool] | None = None,
+    improve: Callable[[Genes, bool], Genes] | None = None,
 ) -> tuple[Genes, int]:
     """The best genes, and the number of evaluations. `costs_of` takes a stack of genes, and
     gives a row of terms for each. The operators work in place. `review` sees a child beside
-    its new terms, before they replace the old, and says whether it changed both."""
+    its new terms, before they replace the old, and says whether it changed both. `improve` is a
+    local search. It gets the best genes, and whether it has had these before."""
     toolbox = base.Toolbox()
     toolbox.register("clone", Individual.clone)
     toolbox.register("mate", _mated, mate)
@@ -77,7 +80,8 @@ def evolve(
     population = [Individual(genes) for genes in first]
     evaluations, stale = evaluate(population), 0
     best = max(population, key=_merit)
-    for _ in range(settings.generations):
+    improved = None
+    for generation in range(settings.generations):
         if stale >= settings.patience or budget.exhausted():
             break
         parents = tools.selTournament(population, len(population) - 1, settings.tournament)
@@ -87,8 +91,19 @@ def evolve(
         if leader.is_guess and _merit(leader) > before:  # the best must have a true cost
             evaluations += evaluate([leader])
         population, best = [*children, best], max(best, leader, key=_merit)
+        if improve and _is_time_to_improve(generation, stale):
+            population[0] = Individual(improve(best.genes, best is improved))
+            evaluations += evaluate(population[:1])
+            best = improved = max(best, population[0], key=_merit)
         stale = 0 if _merit(best) > before + 1e-7 * abs(before) else stale + 1
     return best.genes, evaluations
+
+
+def _is_time_to_improve(generation: int, stale: int) -> bool:
+    """Ever more seldom while breeding gains, and regularly once it does not."""
+    if stale and stale % IMPROVING_INTERVAL == 0:
+        return True
+    return generation in (0, 20, 40, 80, 160, 320, 640)
 
 
 def _mated(mate: Callable[..., None], *pair: Individual) -> tuple[Individual, ...]:

@@ -1,38 +1,73 @@
 """The method `pyomo`: build the explicit model, and solve it."""
 
-from pkgutil import resolve_name
 from typing import Any
 
 import pyomo.environ as pyo
 
-from ..formulations.base import Instance
-from ..formulations.families import FAMILIES, build_model
+from ..formulations.base import Decision, Instance
+from ..formulations.families import build_model, family_of
+from ..formulations.family import Family
+from ..formulations.modelling import active_objective
 from .backends import Ending, run_solver
 from .budget import Budget
 from .deadline import OutOfTime, stopping_at_deadline
+from .gaps import check_bound, rank_of
+from .general.repair import repaired
 from .method import Answer
 from .settings import PyomoSettings
 
-for _family in FAMILIES.values():
-    _family.model_builder()  # import the models now, off the clock
+
+def preload(family: Family) -> None:
+    family.extra("model")
 
 
-def run(instance: Instance, budget: Budget, seed: int, settings: PyomoSettings) -> Answer:
-    """The solver's decision and bound. Building the model counts towards the time limit."""
+def run(
+    instance: Instance,
+    budget: Budget,
+    seed: int,
+    settings: PyomoSettings,
+    start: Decision | None = None,
+) -> Answer:
+    """The solver's bound, and the better of its decision and `start`.
+
+    Building the model counts towards the time limit.
+    """
+    family = family_of(instance)
+    start_score: Any = start and family.score(instance, start)
+    is_started = bool(start_score and start_score.allowed)
     try:
         with stopping_at_deadline(budget):
             model = build_model(instance, settings.form)
+            if is_started:
+                _start_from(family, model, family.representative(instance, start))
     except OutOfTime:
-        return Answer()
-    end = run_solver(model, budget, settings.solver, settings.options)
+        return Answer(start)
+    end = run_solver(model, budget, settings.solver, settings.options, warm_start=is_started)
     details = model_details(model, end)
     if end.infeasible:
-        explain = resolve_name(f"{__package__}.{instance.family}.infeasibility:explain")
-        return Answer(reason=explain(instance), details=details)
+        if is_started:
+            check_bound("ga", start_score.cost, float("inf"), family=family)
+        explain = family.extra("infeasibility")
+        reason = explain(instance) if explain else end.reason or "the model has no solution"
+        return Answer(reason=reason, details=details)
     if end.reason is not None:
         details["solver_trouble"] = end.reason
-    decision = model.origin.read_decision(model) if end.found else None
-    return Answer(decision, end.bound, details=details)
+    decisions = [] if start is None else [start]
+    if end.found:
+        decisions.append(repaired(instance, model.origin.read_decision(model), start))
+    best = min(decisions, key=lambda each: rank_of(family.score(instance, each)), default=None)
+    bound = None if end.bound is None else int(active_objective(model).sense) * end.bound + 0.0
+    return Answer(best, bound, details=details | {"resolution": end.resolution})
+
+
+def _start_from(family: Family, model: Any, decision: Decision) -> None:
+    """The solver works out the other variables, so values from building the model are cleared."""
+    for variable in model.component_data_objects(pyo.Var):
+        if not variable.fixed:
+            variable.set_value(None)
+    for entry, value in family.model_values(model, decision):
+        if entry.is_variable_type() and not entry.fixed:
+            entry.set_value(value, skip_validation=True)
 
 
 def model_details(model: Any, end: Ending) -> dict[str, Any]:

@@ -5,13 +5,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from pkgutil import resolve_name
+from importlib import import_module
 from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import pydantic
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, require_known
+from ..formulations.families import AnyFamily
+from ..formulations.family import Family
 from .budget import Budget
 
 
@@ -45,7 +47,10 @@ class Settings(pydantic.BaseModel):
 
 @dataclass(frozen=True)
 class Answer:
-    """What a method returns. `reason` is given only with a proof of infeasibility."""
+    """What a method returns. `reason` is given only with a proof of infeasibility.
+
+    Where the optimum may be 0, `details["resolution"]` says how near 0 counts as 0.
+    """
 
     decision: Any = None
     bound: float | None = None
@@ -63,50 +68,32 @@ class Method(Protocol):
     @property
     def name(self) -> str: ...
 
-    def sees(self, family: str) -> Sight: ...
+    def sees(self, family: AnyFamily) -> Sight: ...
 
-    def is_random(self, family: str) -> bool: ...
+    def is_random(self, family: AnyFamily) -> bool: ...
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
         """Check the request, then import and compile. None of this is on the clock."""
 
 
 @dataclass(frozen=True)
-class Variant:
-    """A method's code for one family: `function(instance, budget, seed, settings)`."""
+class MethodEntry:
+    """A built-in method, whose code is `function(instance, budget, seed, settings)`."""
 
     function: str  # "module:name" below this package, imported only when it runs
+    summary: str
     settings: type[Settings] = Settings
     sees: Sight = Sight.HORIZON
     is_random: bool = False
     uses_gap: bool = False
 
-
-@dataclass(frozen=True)
-class BuiltIn:
-    name: str
-    summary: str
-    variants: dict[str, Variant]
-
-    def variant(self, family: str) -> Variant:
-        if family not in self.variants:
-            raise InputError(
-                f"'{self.name}' is a method for {' and '.join(self.variants)}, not for {family}; "
-                "`offgap methods` lists the others"
-            )
-        return self.variants[family]
-
-    def sees(self, family: str) -> Sight:
-        return self.variant(family).sees
-
-    def is_random(self, family: str) -> bool:
-        return self.variant(family).is_random
-
-    def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
-        variant = self.variant(instance.family)
-        chosen = variant.settings.read(settings)
-        function = resolve_name(f"{__package__}.{variant.function}")
-        return lambda instance, budget, seed: function(instance, budget, seed, chosen)
+    def load(self, family: Family) -> Callable[..., Answer]:
+        """Imports and compiles, so that the clock does not count either."""
+        module, _, name = f"{__package__}.{self.function}".partition(":")
+        code = import_module(module)
+        if hasattr(code, "preload"):
+            code.preload(family)
+        return getattr(code, name)
 
 
 @dataclass(frozen=True)
@@ -117,20 +104,21 @@ class UserFunction:
     """
 
     function: Callable[..., Any]
+    given_name: str = ""
 
     @property
     def name(self) -> str:
-        return getattr(self.function, "__name__", type(self.function).__name__)
+        return self.given_name or getattr(self.function, "__name__", type(self.function).__name__)
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:
         """Those after the instance."""
         return dict(list(inspect.signature(self.function).parameters.items())[1:])
 
-    def sees(self, family: str) -> Sight:
+    def sees(self, family: AnyFamily) -> Sight:
         return Sight.HORIZON
 
-    def is_random(self, family: str) -> bool:
+    def is_random(self, family: AnyFamily) -> bool:
         return "seed" in self.parameters
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:

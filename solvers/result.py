@@ -1,6 +1,5 @@
 """The result of one method on one instance, and its file."""
 
-import math
 from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
@@ -8,52 +7,36 @@ from ..formulations.base import Decision, Instance
 from ..formulations.display import html_facts
 from ..formulations.errors import InputError, blaming
 from ..formulations.families import read_decision
-from ..formulations.files import PathLike, read_document, write_document
-from ..formulations.quantities import DURATION, read_array
+from ..formulations.files import PathLike, read_document, without_key, write_document
+from ..formulations.quantities import Quantity, read_array
 
 RESULT_FORMAT = "offgap-result/1"
-BOUND_TOLERANCE = 1e-5
 
 Status = Literal["optimal", "feasible", "infeasible", "no_solution"]
-
-
-class BrokenBoundError(RuntimeError):
-    """An allowed decision beat a proven bound. This is a bug in offgap, or in a solver."""
-
-
-def check_bound(method: str, cost: float, bound: float) -> None:
-    if cost < bound * (1 - BOUND_TOLERANCE):
-        raise BrokenBoundError(
-            f"{method} found an allowed decision of cost {cost!r}, below the proven bound "
-            f"{bound!r}. This is a bug: please report it with the instance."
-        )
-
-
-def relative_gap(value: float | None, bound: float | None) -> float | None:
-    if value is None or bound is None:
-        return None
-    return finite(abs(value - bound) / abs(value)) if value else 0.0 if not bound else None
-
-
-def finite(value: float | None) -> float | None:
-    return float(value) if value is not None and math.isfinite(value) else None
 
 
 def html_of(result: Any) -> str:
     """A result's figures, its score and its details, as one table for a notebook."""
     facts = {f.name: getattr(result, f.name) for f in fields(result) if f.repr}
     if score := result.score:
-        facts |= {"energy_j": score.energy_j, "violations": score.violations or "none"}
+        facts |= {k: v for k, v in score.to_dict().items() if k not in facts}
+        facts |= {"violations": score.violations or "none"}
     return html_facts(facts | result.details)
 
 
 @dataclass(frozen=True)
 class Result:
+    """`cost` and `bound` are lower for a better decision. `objective` and `objective_bound` are
+    the same figures in the family's own sign."""
+
     method: str
     status: Status
+    objective: float | None
     cost: float | None
     bound: float | None
+    objective_bound: float | None = field(repr=False)
     gap: float | None
+    gap_is_absolute: bool = field(repr=False)
     seconds: float
     seed: int
     decision: Any = field(repr=False)
@@ -84,18 +67,20 @@ def load_decision(instance: Instance, path: PathLike) -> Decision:
 def load_timed_decision(instance: Instance, path: PathLike) -> tuple[Decision, float | None]:
     """Also the `seconds` that the file reports, if it does."""
     with blaming(path):
-        document = read_document(path)
-        found = document.pop("format", RESULT_FORMAT)
-        if str(found).strip().lower() != RESULT_FORMAT:
+        found, document = without_key(read_document(path, fold=False), "format")
+        if found is not None and str(found).strip().lower() != RESULT_FORMAT:
             raise InputError(f'format is {found!r:.40}, but a result needs "{RESULT_FORMAT}"')
-        stamp = document.pop("fingerprint", None)
+        stamp, document = without_key(document, "fingerprint")
         if stamp is not None and str(stamp).strip().lower() != instance.fingerprint:
             raise InputError(
                 "its fingerprint is another instance's; name the instance that it was made for, "
                 "with the same --set options"
             )
-        if (seconds := document.pop("seconds", None)) is not None:
-            seconds = read_array("seconds", seconds, DURATION)
-        if (values := document.get("decision", document)) is None:
+        seconds, document = without_key(document, "seconds")
+        if seconds is not None:
+            seconds = read_array("seconds", seconds, Quantity(0, 1e12, "in seconds"))
+        is_result = "decision" in (str(name).strip().lower() for name in document)
+        values = without_key(document, "decision")[0] if is_result else document
+        if values is None:
             raise InputError(f"it holds no decision; its status is {document.get('status')}")
         return read_decision(instance, values), seconds

@@ -4,31 +4,31 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from ..formulations.base import Instance, check_instance
-from ..formulations.errors import require_known
-from ..formulations.families import evaluate, read_decision
+from ..formulations.families import AnyFamily, evaluate, family_of, read_decision
 from ..formulations.generator import check_seed
 from .budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget, Progress
-from .method import Answer, Method, UserFunction
-from .result import Result, Status, check_bound, finite, relative_gap
-from .table import METHODS
+from .gaps import check_bound, finite, is_proven, solver_gap
+from .method import Method, UserFunction
+from .result import Result, Status
+from .table import BuiltIn, method_named
 
 AnyMethod = str | Method | Callable[..., Any]
 
 
-def as_method(method: AnyMethod) -> Method:
+def as_method(method: AnyMethod, family: AnyFamily = None) -> Method:
+    """A name may be that of one of the family's own methods."""
     if isinstance(method, Method):
         return method
     if callable(method):
         return UserFunction(method)
-    require_known("method", method, METHODS)
-    return METHODS[method]
+    return method_named(method, family)
 
 
-def method_for(method: AnyMethod, settings: Mapping[str, Any]) -> Method:
-    """Only the explicit model has forms and solvers, so those settings select it."""
-    chosen = as_method(method)
-    is_explicit = chosen is METHODS["exact"] and settings.keys() & {"form", "solver"}
-    return METHODS["pyomo"] if is_explicit else chosen
+def method_for(method: AnyMethod, settings: Mapping[str, Any], family: AnyFamily = None) -> Method:
+    """Only the Pyomo model has forms and solvers, so those settings select it."""
+    chosen = as_method(method, family)
+    is_explicit = chosen == BuiltIn("exact") and settings.keys() & {"form", "solver", "options"}
+    return BuiltIn("pyomo") if is_explicit else chosen
 
 
 def solve(
@@ -48,7 +48,8 @@ def solve(
     limit, or on Ctrl-C, the result holds the best decision and bound so far.
     """
     check_instance(instance)
-    chosen, seed = method_for(method, settings), check_seed(seed)
+    family = family_of(instance)
+    chosen, seed = method_for(method, settings, family), check_seed(seed)
     problem = instance.strict() if strict else instance
     run = chosen.prepare(problem, settings)
     budget = Budget(gap, time_limit, progress)
@@ -59,19 +60,25 @@ def solve(
     decision = None if answer.decision is None else read_decision(problem, answer.decision)
     score = decision and evaluate(problem, decision)
     cost = score.cost if score else None
-    bound, proven_gap = finite(answer.bound), None
-    if score and score.allowed and answer.bound is not None:
-        check_bound(chosen.name, score.cost, answer.bound)
+    bound, resolution = finite(answer.bound), answer.details.get("resolution", 0.0)
+    status: Status = "no_solution" if answer.reason is None else "infeasible"
+    proven_gap = None
+    if score and score.allowed:
+        if answer.bound is not None:
+            check_bound(chosen.name, score.cost, answer.bound, resolution, family)
         bound = None if bound is None else min(bound, score.cost)
-        proven_gap = relative_gap(cost, bound)
-    status = _status(answer, bool(score and score.allowed), proven_gap, budget)
+        proven_gap = solver_gap(cost, bound)
+        status = "optimal" if is_proven(cost, bound, budget.gap, resolution) else "feasible"
     is_done = status in ("optimal", "infeasible") and not budget.interrupted
     return Result(
         method=chosen.name,
         status=status,
         cost=cost,
         bound=bound,
-        gap=proven_gap,
+        gap=proven_gap.size if proven_gap else None,
+        gap_is_absolute=bool(proven_gap and proven_gap.is_absolute),
+        objective=family.objective.value_of(cost),
+        objective_bound=family.objective.value_of(bound),
         seconds=seconds,
         seed=seed,
         decision=decision,
@@ -82,9 +89,3 @@ def solve(
         fingerprint=instance.fingerprint,
         details=answer.details,
     )
-
-
-def _status(answer: Answer, allowed: bool, gap: float | None, budget: Budget) -> Status:
-    if allowed:
-        return "optimal" if gap is not None and gap <= budget.gap else "feasible"
-    return "no_solution" if answer.reason is None else "infeasible"

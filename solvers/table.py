@@ -1,77 +1,71 @@
-"""The built-in methods that need no training."""
+"""The methods that need no training: the general ones, and each family's own, found by name."""
 
-from .method import BuiltIn, Sight, Variant
-from .settings import GaPcSettings, GaSettings, PyomoSettings, RollingSettings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..formulations.base import Instance
+from ..formulations.errors import InputError, require_known
+from ..formulations.families import AnyFamily, built_in_families, family_of, find_family
+from .method import Method, MethodEntry, Run, Sight, UserFunction
+from .settings import GaSettings, PyomoSettings
+
+GENERAL = {
+    "exact": MethodEntry("general.exact:run", "the fastest way to a proven optimum", uses_gap=True),
+    "pyomo": MethodEntry(
+        "explicit:run", "the Pyomo model, on any solver", PyomoSettings, uses_gap=True
+    ),
+    "enumerate": MethodEntry("general.enumeration:run", "every decision of a tiny instance"),
+    "ga": MethodEntry("general.ga:run", "our best genetic algorithm", GaSettings, is_random=True),
+    "local-search": MethodEntry(
+        "general.local_search:run", "the best single change, until none helps", is_random=True
+    ),
+    "random": MethodEntry("general.sampling:run", "uniformly random choices", is_random=True),
+}
 
 
-def _rule(name: str, summary: str, is_random: bool = False) -> BuiltIn:
-    """A rule for both families. A partial instance is one round, so it has no future to hide."""
-    function = name.replace("-", "_")
-    joint = Variant(f"joint.rules:{function}", sees=Sight.OWN, is_random=is_random)
-    partial = Variant(f"partial.rules:{function}", is_random=is_random)
-    return BuiltIn(name, summary, {"joint": joint, "partial": partial})
+def methods_of(family: AnyFamily) -> dict[str, MethodEntry]:
+    """A family's own method takes the place of the general one of the same name."""
+    return GENERAL | (find_family(family).extra("methods") or {})
 
 
-def _partial(name: str, summary: str, module: str) -> BuiltIn:
-    function = f"partial.{module}:{name.replace('-', '_')}"
-    return BuiltIn(name, summary, {"partial": Variant(function, uses_gap=module == "exact")})
+def method_names(family: AnyFamily = None) -> list[str]:
+    """The names of every built-in family's methods, and of this family's own functions."""
+    names = [name for each in built_in_families() for name in methods_of(each)]
+    own = find_family(family).own_methods if family else {}
+    return list(dict.fromkeys([*names, *own]))
 
 
-_EXPLICIT = Variant("explicit:run", PyomoSettings, uses_gap=True)
-_BUILT_IN = [
-    BuiltIn(
-        "exact",
-        "the fastest way to a proven optimum",
-        {family: Variant(f"{family}.exact:run", uses_gap=True) for family in ("joint", "partial")},
-    ),
-    BuiltIn(
-        "pyomo",
-        "the explicit model, on any solver that Pyomo knows",
-        {"joint": _EXPLICIT, "partial": _EXPLICIT},
-    ),
-    BuiltIn(
-        "enumerate",
-        "every schedule of a tiny instance",
-        {"joint": Variant("joint.enumeration:run")},
-    ),
-    BuiltIn(
-        "ga",
-        "our best genetic algorithm",
-        {
-            "joint": Variant("joint.ga:run", GaSettings, is_random=True),
-            "partial": Variant("partial.ga:run", GaSettings, is_random=True),
-        },
-    ),
-    BuiltIn(
-        "ga-pc",
-        "a reconstruction of Xiao et al.'s GA baseline, slot by slot",
-        {"joint": Variant("joint.ga_pc:run", GaPcSettings, Sight.PRESENT, is_random=True)},
-    ),
-    BuiltIn(
-        "rolling",
-        "plans a few slots ahead on a forecast",
-        {"joint": Variant("joint.rolling:run", RollingSettings, Sight.PRESENT)},
-    ),
-    _rule("local", "offload nothing"),
-    _rule("offload-all", "offload all that can be"),
-    _rule("random", "uniformly random choices", is_random=True),
-    BuiltIn(
-        "greedy",
-        "the best short rule that we know",
-        {
-            "joint": Variant("joint.greedy:greedy", sees=Sight.PRESENT),
-            "partial": Variant("partial.rules:greedy"),
-        },
-    ),
-    BuiltIn(
-        "equal-shares",
-        "equal shares, with the closed form (26)",
-        {"partial": Variant("partial.rules:equal_shares_rule")},
-    ),
-    _partial("lp-ratio", "equal shares, with the LP for the offloaded share", "lp_ratio"),
-    _partial("slsqp", "local search from equal shares", "slsqp"),
-    _partial("fixed-band-cpu", "the optimum with equal bandwidth and full CPUs", "exact"),
-    _partial("fixed-server", "the optimum with equal server shares", "exact"),
-    _partial("no-offload", "the optimum with nothing offloaded", "exact"),
-]
-METHODS = {method.name: method for method in _BUILT_IN}
+def method_named(name: str, family: AnyFamily = None) -> Method:
+    require_known("method", name, method_names(family))
+    if family and name in (own := find_family(family).own_methods):
+        return UserFunction(own[name], name)
+    return BuiltIn(name)
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """The method of this name, in whichever family an instance belongs to."""
+
+    name: str
+
+    def entry(self, family: AnyFamily) -> MethodEntry:
+        if self.name not in (entries := methods_of(family)):
+            owners = [each.name for each in built_in_families() if self.name in methods_of(each)]
+            raise InputError(
+                f"'{self.name}' is a method for {' and '.join(owners)}, not for "
+                f"{find_family(family).name}; `offgap methods` lists the others"
+            )
+        return entries[self.name]
+
+    def sees(self, family: AnyFamily) -> Sight:
+        return self.entry(family).sees
+
+    def is_random(self, family: AnyFamily) -> bool:
+        return self.entry(family).is_random
+
+    def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
+        family = family_of(instance)
+        entry = self.entry(family)
+        chosen, function = entry.settings.read(settings), entry.load(family)
+        return lambda instance, budget, seed: function(instance, budget, seed, chosen)

@@ -6,13 +6,13 @@ import pytest
 from offgap.formulations import InputError, generate
 from offgap.formulations import quantities as q
 from offgap.formulations.base import Instance, key
-from offgap.formulations.families import FAMILIES
+from offgap.formulations.families import BUILT_IN, find_family
 from offgap.formulations.generator import Generator, count_option
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", BUILT_IN)
 def test_a_seed_repeats_and_purposes_differ(family):
-    generator = FAMILIES[family].generator()
+    generator = find_family(family).generator()
     assert generate(family, seed=3) == generator.draw(3) != generate(family, seed=4)
     assert generator.draw(3, "train") != generator.draw(3)
 

@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 import torch
 from offgap.formulations import InputError, generate
-from offgap.formulations.families import FAMILIES
+from offgap.formulations.families import find_family
 from offgap.learners import load_agent, train, training
 from offgap.learners.agent import AGENT_FORMAT, kept_point, read_tensors, write_tensors
 from offgap.learners.networks import Adam, Mlp
-from offgap.learners.table import LEARNERS
+from offgap.learners.table import learner_named, learner_names
 from offgap.solvers import solve
 
 SMALL = {
@@ -19,7 +19,7 @@ SMALL = {
 
 
 def brief(name, **changes):
-    entry = LEARNERS[name]
+    entry = learner_named(name)
     settings = {"validation": 2} | (
         {"warm_up": 5} if "warm_up" in entry.settings.model_fields else {}
     )
@@ -59,14 +59,15 @@ def test_training_beats_the_untrained_self_and_random(
 ):
     untrained, trained = (train(name, steps=n, **settings) for n in (0, steps))
     instances = [
-        generate(LEARNERS[name].family, seed=n, **trained.training.instances) for n in range(16)
+        generate(learner_named(name).family, seed=n, **trained.training.instances)
+        for n in range(16)
     ]
     cost = mean_cost(trained, instances)
     assert cost < of_untrained * mean_cost(untrained, instances)
     assert cost < of_random * mean_cost("random", instances)
 
 
-@pytest.mark.parametrize("name", LEARNERS)
+@pytest.mark.parametrize("name", learner_names())
 def test_the_same_seed_gives_the_same_agent_also_through_a_kill_and_a_file(
     name, tmp_path, monkeypatch
 ):
@@ -93,13 +94,16 @@ def test_the_same_seed_gives_the_same_agent_also_through_a_kill_and_a_file(
     assert [point["cost"] for point in loaded.training.curve] == [
         point["cost"] for point in agent.training.curve
     ]
-    instance = generate(LEARNERS[name].family, **SMALL[LEARNERS[name].family])
+    instance = generate(learner_named(name).family, **SMALL[learner_named(name).family])
     assert solve(instance, loaded).decision == solve(instance, agent).decision
 
 
 def test_the_federated_update_is_the_batch_weighted_mean_of_the_devices_gradients():
     """Device 3 has an overrun, so its batch is not counted and it adds nothing."""
-    entry, generator = LEARNERS["jofo"], FAMILIES["joint"].generator(devices=4, cells=2, slots=99)
+    entry, generator = (
+        learner_named("jofo"),
+        find_family("joint").generator(devices=4, cells=2, slots=99),
+    )
     learner = entry.load()(generator, generator.draw(), entry.settings())
     learner.advance(np.random.default_rng(0), 0, 0)
     learner.replay.rows[:, 2, -2] = 1e9
@@ -133,8 +137,8 @@ def test_the_federated_update_is_the_batch_weighted_mean_of_the_devices_gradient
 
 def test_only_batches_that_count_reach_the_update():
     entry, generator = (
-        LEARNERS["jofo"],
-        FAMILIES["joint"].generator(devices=4, cells=2, slots=30, model_bits=1e9),
+        learner_named("jofo"),
+        find_family("joint").generator(devices=4, cells=2, slots=30, model_bits=1e9),
     )
     learner = entry.load()(generator, generator.draw(), entry.settings(warm_up=0))
     before = learner.adam.flat.clone()
@@ -155,7 +159,7 @@ def test_our_adam_takes_the_steps_of_torchs():
 
 
 def test_ddpgs_update_follows_autograd():
-    entry, generator = LEARNERS["ddpg"], FAMILIES["partial"].generator(devices=3)
+    entry, generator = learner_named("ddpg"), find_family("partial").generator(devices=3)
     learner = entry.load()(generator, generator.draw(), entry.settings(episode=5))
     actor, critic, applied = learner.policy.actor, learner.critic, []
     learner.critic_adam.apply_gradients = learner.actor_adam.apply_gradients = applied.append
@@ -228,7 +232,7 @@ def test_an_agent_refuses_what_it_cannot_handle(name, family, changes, message):
 
 @pytest.mark.parametrize("name", ["dqn-plus", "ddpg-plus"])
 def test_our_learners_serve_any_size(name):
-    family = LEARNERS[name].family
+    family = learner_named(name).family
     assert (
         solve(generate(family, **SMALL[family] | {"devices": 15, "cells": 3}), brief(name)).status
         == "feasible"
@@ -264,7 +268,7 @@ def test_a_bad_request_names_its_cause(settings, message):
 def test_the_reported_validation_is_that_of_the_saved_weights(tmp_path):
     brief("ddpg", steps=3000, validation=3).save(tmp_path / "agent")
     agent = load_agent(tmp_path / "agent")
-    validation = training.Validation(FAMILIES["partial"].generator(**SMALL["partial"]), 3)
+    validation = training.Validation(find_family("partial").generator(**SMALL["partial"]), 3)
     measured = validation.measure(agent.policy)
     assert agent.training.validation["cost"] == pytest.approx(measured["cost"])
     assert agent.training.validation["gap"] == pytest.approx(measured["gap"], abs=1e-2)

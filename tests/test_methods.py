@@ -11,18 +11,14 @@ from awkward import awkward_joint, awkward_partial
 from offgap.formulations import InputError, evaluate, generate
 from offgap.solvers import BrokenBoundError, solve
 from offgap.solvers.method import Answer, Sight, UserFunction
-from offgap.solvers.table import METHODS
+from offgap.solvers.table import methods_of
 
 QUICK = {
     "ga": {"generations": 15, "population": 20},
     "ga-pc": {"generations": 15, "population": 20},
 }
 HEURISTICS = {
-    family: [
-        name
-        for name, m in METHODS.items()
-        if family in m.variants and name not in ("exact", "pyomo", "enumerate")
-    ]
+    family: [name for name in methods_of(family) if name not in ("exact", "pyomo", "enumerate")]
     for family in ("joint", "partial")
 }
 
@@ -54,7 +50,7 @@ def test_every_method_copes_with_awkward_instances_and_never_beats_the_bound(fam
 
 
 @pytest.mark.parametrize(
-    "name", [n for n in HEURISTICS["joint"] if METHODS[n].sees("joint") != Sight.HORIZON]
+    "name", [n for n in HEURISTICS["joint"] if methods_of("joint")[n].sees != Sight.HORIZON]
 )
 def test_a_causal_method_ignores_the_future(name):
     first, other = (

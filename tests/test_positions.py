@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from offgap.formulations import InputError, generate
-from offgap.formulations.families import FAMILIES
+from offgap.formulations.families import find_family
 
 pytestmark = pytest.mark.usefixtures("workspace")
 FAULTS = Path(__file__).parent / "faults"
@@ -195,7 +195,7 @@ def test_fewer_cells_are_neighbours_with_the_users_around_them(family, tmp_path)
     assert generate(family, cells=3, **files).devices == 6
     if family == "partial":
         stack = (
-            FAMILIES[family]
+            find_family(family)
             .generator(cells=3, devices=2, power_w=[0.1, 0.2], **files)
             .draw_stack(0, "train", 7)
         )

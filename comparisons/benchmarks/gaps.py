@@ -7,7 +7,7 @@ import numpy as np
 
 from ...formulations.families import generate
 from ...learners import train
-from ...learners.table import LEARNERS
+from ...learners.table import learner_named
 from ..comparing import compare
 from ..statistics.summary import summarise
 from . import FIRST_SEED, print_table
@@ -98,7 +98,11 @@ def _learner(
     label = ", ".join([name, *(f"{key}={value}" for key, value in own.items())])
     for size in sizes:
         yield _row(
-            label, LEARNERS[name].family, settings | ({"devices": size} if size else {}), agents, 1
+            label,
+            learner_named(name).family,
+            settings | ({"devices": size} if size else {}),
+            agents,
+            1,
         )
 
 

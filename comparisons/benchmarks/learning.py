@@ -9,10 +9,10 @@ from stable_baselines3 import DDPG, DQN
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecEnv
 
-from ...formulations.families import FAMILIES
+from ...formulations.families import find_family
 from ...learners import make_env, train
 from ...learners.networks import one_thread
-from ...learners.table import LEARNERS
+from ...learners.table import learner_named
 from . import FIRST_SEED, print_table
 
 SLOTS, STEPS = 1500, 6400
@@ -85,7 +85,7 @@ def against_stable_baselines() -> None:
 
 def _dqn(settings: dict[str, Any]) -> list[Any]:
     """JOFO's batch is the sum of the devices' batches, so ours runs first and sets the other's."""
-    entry, generator = LEARNERS["jofo"], FAMILIES["joint"].generator(**settings)
+    entry, generator = learner_named("jofo"), find_family("joint").generator(**settings)
     chosen = entry.settings.read({})
     learner = entry.load()(generator, generator.draw(), chosen)
     sizes, sample = [], learner.mini_batches

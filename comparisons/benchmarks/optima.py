@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...formulations.families import generate
+from ...solvers.gaps import check_bound
 from ...solvers.highs import use_one_thread
-from ...solvers.result import check_bound
 from ...solvers.solving import solve
 from . import FIRST_SEED, print_table
 

@@ -2,14 +2,13 @@
 
 import textwrap
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any
 
 from ...formulations.base import Instance
 from ...formulations.describing import Description, describe
 from ...formulations.display import html_table
 from ...formulations.errors import InputError
-from ...formulations.families import build_model
+from ...formulations.families import build_model, family_of
 from ...formulations.latex import compilable, latex_text
 from ...solvers.result import Result
 from ...solvers.solving import solve
@@ -56,7 +55,7 @@ def explain(
     """The time limit is for each solve: one for the optimum, and one for each resource."""
     model = describe(build_model(instance, form, strict=strict))
     data = instance.strict() if strict else instance
-    family = import_module(f"{__name__}.{data.family}")
+    family = family_of(data).extra("lesson")
 
     def optimum(changes: dict[str, Any]) -> Result:
         result = solve(data.replace(**changes), gap=gap, time_limit=time_limit)

@@ -9,8 +9,8 @@ import tomli_w
 
 from ...formulations.errors import InputError, require_known
 from ...formulations.files import read_document, write_text
-from ...learners.table import LEARNERS
-from ...solvers.table import METHODS
+from ...learners.table import learners_of
+from ...solvers.table import BuiltIn
 from ..runner import AnyStudy, Runner
 from ..studies.time_left import Progress
 
@@ -122,6 +122,6 @@ def _tables_with(document: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 
 def _settings(method: str, family: str) -> list[str]:
-    if method in LEARNERS:
-        return [*LEARNERS[method].settings.model_fields, "steps", "training_limit"]
-    return list(METHODS[method].variant(family).settings.model_fields)
+    if method in learners_of(family):
+        return [*learners_of(family)[method].settings.model_fields, "steps", "training_limit"]
+    return list(BuiltIn(method).entry(family).settings.model_fields)

@@ -2,20 +2,19 @@
 
 import textwrap
 from collections.abc import Mapping
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from matplotlib.collections import LineCollection
 
-from ...formulations.base import Decision, Instance
+from ...formulations.base import Decision
 from ...formulations.errors import InputError
-from ...formulations.families import evaluate, read_decision
+from ...formulations.families import evaluate, family_of, read_decision
 from . import style
 
 
 @style.styled
-def plot_decision(instance: Instance, decision: Any, slot: int | None = None) -> Any:
+def plot_decision(instance: Any, decision: Any, slot: int | None = None) -> Any:
     """A figure of a decision or a result: the map, each device's timeline, and an overview.
 
     `slot` counts from 1. The default is the dearest one.
@@ -35,7 +34,7 @@ def plot_decision(instance: Instance, decision: Any, slot: int | None = None) ->
 
 
 @style.styled
-def plot_decisions(instance: Instance, decisions: Mapping[str, Any]) -> Any:
+def plot_decisions(instance: Any, decisions: Mapping[str, Any]) -> Any:
     """Decisions or results side by side, under their names. A timeline shows the slot in which
     the first is furthest above the last."""
     chosen = {name: _decision_of(instance, each) for name, each in decisions.items()}
@@ -54,7 +53,7 @@ def plot_decisions(instance: Instance, decisions: Mapping[str, Any]) -> Any:
 
 
 @style.styled
-def plot_map(instance: Instance, decision: Any, slot: int | None = None, axes: Any = None) -> Any:
+def plot_map(instance: Any, decision: Any, slot: int | None = None, axes: Any = None) -> Any:
     """Cells and devices, with a line from each device to the cell that works for it."""
     if (positions := instance.positions) is None:
         raise InputError("a map needs positions: device_xy_m and cell_xy_m in the meta")
@@ -77,17 +76,17 @@ def plot_map(instance: Instance, decision: Any, slot: int | None = None, axes: A
     return axes
 
 
-def _decision_of(instance: Instance, given: Any) -> Decision:
+def _decision_of(instance: Any, given: Any) -> Decision:
     if (decision := getattr(given, "decision", given)) is None:
         raise InputError("there is no decision to draw")
     return read_decision(instance, decision)
 
 
-def _verdict(instance: Instance, decision: Decision) -> str:
+def _verdict(instance: Any, decision: Decision) -> str:
     score = evaluate(instance, decision)
     cost = "no cost" if score.cost is None else f"cost {score.cost:.5g}"
     return textwrap.fill(f"{cost}; {score.violations or 'no violation'}", 50, max_lines=2)
 
 
-def _family(instance: Instance) -> Any:
-    return import_module(f"{__package__}.{instance.family}")
+def _family(instance: Any) -> Any:
+    return family_of(instance).extra("plot")

@@ -11,9 +11,10 @@ import numpy as np
 
 from ...formulations.base import Instance, check_instance
 from ...formulations.errors import InputError, blaming, require_known
-from ...formulations.families import family_named, load
+from ...formulations.families import family_of, find_family, load
+from ...formulations.family import Family
 from ...formulations.files import folded_keys
-from ...formulations.generator import FILE_SETTINGS, check_seed
+from ...formulations.generator import check_seed
 from ...formulations.quantities import Quantity, read_array
 from ..reference import reference_set
 from .labels import distinct
@@ -50,9 +51,9 @@ def with_distinct_names(instances: list[StudyInstance]) -> list[StudyInstance]:
     return [replace(item, name=name) for item, name in zip(instances, names, strict=True)]
 
 
-def resolved_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+def resolved_paths(family: Family, settings: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Paths in a study count from its own folder."""
-    tables = settings.keys() & FILE_SETTINGS
+    tables = settings.keys() & set(family.file_settings)
     return settings | {name: str((folder / str(settings[name])).resolve()) for name in tables}
 
 
@@ -73,18 +74,18 @@ def files_named(name: str, value: Any, folder: Path) -> list[Path]:
 def _drawn(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
     if "family" not in table:
         raise InputError('missing key: add family = "joint" or "partial", or files, or set')
-    family = str(table.pop("family")).lower()
+    family = find_family(table.pop("family"))
     count = read_array("count", table.pop("count", DEFAULT_COUNT), Quantity(1, 1e9, whole=True))
     first, purpose = check_seed(table.pop("seed", 0)), table.pop("purpose", "test")
     require_known("purpose", purpose, ["test", "tuning"])
-    known = family_named(family).generator().setting_names
+    known = family.generator().setting_names
     for name in table:
         require_known("setting", name, [*known, "preset", "count", "seed", "purpose"])
     for settings, swept in (every := points(table)):
-        generator = family_named(family).generator(**resolved_paths(settings, folder))
-        point = {"family": family, "preset": generator.preset, **generator.stated}
+        generator = family.generator(**resolved_paths(family, settings, folder))
+        point = {"family": family.name, "preset": generator.preset, **generator.stated}
         others = {name: value for name, value in swept.items() if name != "preset"}
-        prefix = swept_name(f"{family}-{generator.preset}", others)
+        prefix = swept_name(f"{family.name}-{generator.preset}", others)
         for seed in range(first, first + count):
             instance = generator.draw(seed, purpose)
             check_size(count * len(every), instance)
@@ -100,7 +101,8 @@ def _from_files(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
         check_size(len(files) * len(every), instance)
         for changes, swept in every:
             with blaming(file):
-                item = _lone(swept_name(file.stem, swept), instance.replace(**changes))
+                changed = family_of(instance).with_typed_changes(instance, changes)
+                item = _lone(swept_name(file.stem, swept), changed)
             yield replace(item, draw=_draw_of(instance, str(number)), swept=swept)
 
 
@@ -123,7 +125,7 @@ def _from_set(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
 
 
 def _lone(name: str, instance: Instance) -> StudyInstance:
-    point = {"family": instance.family, **instance.sizes}
+    point = {"family": instance.family, **family_of(instance).sizes(instance)}
     return StudyInstance(name, instance, _draw_of(instance, instance.fingerprint[:8]), point)
 
 

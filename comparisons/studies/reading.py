@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ...formulations.errors import InputError, blaming, require_known
+from ...formulations.families import find_family
 from ...formulations.files import folded_keys
 from ...formulations.quantities import DURATION, Quantity, read_array
-from ...learners.table import LEARNERS
+from ...learners.table import learner_named, learner_names
 from ...solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
-from ...solvers.method import BuiltIn
 from ...solvers.solving import method_for
-from ...solvers.table import METHODS
+from ...solvers.table import BuiltIn, method_names
 from ..statistics.measures import MEASURES
 from ..twin.views import QUERY_VIEW, under_twins
 from .catalogue import find_method
@@ -168,16 +168,22 @@ def _by_name(entry: MethodTable, **common: Any) -> MethodSpec:
         return FunctionSpec(
             source=entry.source(), training_seconds=entry.training_seconds(), **common
         )
-    require_known("method", name := entry.target.strip().lower(), [*METHODS, *LEARNERS])
-    if name in METHODS:
+    require_known(
+        "method", name := entry.target.strip().lower(), [*method_names(), *learner_names()]
+    )
+    if name in method_names():
         return given_method(name, **common)
     if (steps := entry.keys.pop("steps", None)) is not None:
         steps = read_array("steps", steps, Quantity(0, 1e12, whole=True))
     return LearnerSpec(
-        entry=LEARNERS[name],
+        entry=learner_named(name),
         steps=steps,
         training_limit=entry.training_limit(),
-        train_on=resolved_paths(folded_keys(entry.keys.pop("train_on", {})), entry.folder),
+        train_on=resolved_paths(
+            find_family(learner_named(name).family),
+            folded_keys(entry.keys.pop("train_on", {})),
+            entry.folder,
+        ),
         **common,
     )
 

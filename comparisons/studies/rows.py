@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from ...solvers.result import check_bound
+from ...formulations.families import family_of
+from ...solvers.gaps import check_bound
 from .specs.base import MethodSpec, PlannedRun
 from .study_instance import StudyInstance
 from .tasks.base import Record
@@ -24,7 +25,7 @@ _NUMBERS = [
     "energy_j",
     "optimum_energy_j",
 ]
-_NOT_FIGURES = {"cost", "feasible", "allowed", "broken"}
+_NOT_FIGURES = {"cost", "objective", "feasible", "allowed", "broken"}
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def rows_of(
             "instance": item.name,
             "draw": item.draw,
             "family": item.instance.family,
-            **item.instance.sizes,
+            **family_of(item.instance).sizes(item.instance),
             **{name: as_cell(value) for name, value in item.swept.items()},
             "method": run.spec.label,
             **{f"method.{name}": as_cell(value) for name, value in run.spec.swept.items()},

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...formulations.base import Decision
 from ...formulations.families import read_decision
-from ...solvers.table import METHODS
+from ...solvers.table import BuiltIn
 from .cache import TaskCache
 from .executors import Executor
 from .rows import FinishedRun, best_record, rows_of, table_of
@@ -86,7 +86,7 @@ def _preparations(study: Study) -> Iterator[tuple[str, Task]]:
 
 def _references(study: Study) -> dict[str, SolveTask]:
     """The task that solves each instance whose optimum is not known, by the instance's name."""
-    exact = BuiltInSpec(label="exact", time_limit=None, method=METHODS["exact"])
+    exact = BuiltInSpec(label="exact", time_limit=None, method=BuiltIn("exact"))
     budget = study.gap, study.reference_limit
     return {
         item.name: SolveTask(exact.loader(item.instance.family), item.instance, 0, *budget)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any, get_type_hints
 
 from ...formulations.errors import InputError, blaming
-from ...formulations.families import FAMILIES
+from ...formulations.families import find_family
 from ...formulations.quantities import Quantity
 from ..statistics.measures import MEASURES
 from .specs.base import MethodSpec
@@ -38,7 +38,7 @@ class Study:
 
 
 def _check_measures(names: tuple[str, ...], families: set[str]) -> None:
-    score_types = [get_type_hints(FAMILIES[family].score)["return"] for family in families]
+    score_types = [get_type_hints(find_family(family).score)["return"] for family in families]
     figures = {each.name for score_type in score_types for each in fields(score_type)}
     offered = [name for name, measure in MEASURES.items() if measure.column in figures]
     for name in names:

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 import psutil
 
-from ...solvers.result import BrokenBoundError
+from ...solvers.gaps import BrokenBoundError
 from .tasks.base import RefusalError, failure
 from .tasks.context import WorkerContext
 

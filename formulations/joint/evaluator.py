@@ -17,6 +17,7 @@ PAPER_WEIGHTS = (2.0, 1.0, 1.0)
 
 @dataclass(frozen=True)
 class JointScore(Score):
+    energy_j: float
     late: int
     overrun: int
     window_short: int

@@ -6,17 +6,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import quantities as q
-from ..base import Decision, Instance, key
+from ..base import Decision, key
 from ..errors import InputError
 from ..quantities import Bools, Floats, Ints
 from ..radio.geometry import with_position_pairs
+from ..radio.placed import PlacedInstance
 from .shapes import SHAPE_IN_META, check_shape, full_shape
 
 WINDOW = q.Quantity(1, q.MAX_SIZE["H"], whole=True)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class JointInstance(Instance):
+class JointInstance(PlacedInstance):
     family: ClassVar[str] = "joint"
     shape_keys: ClassVar[tuple[str, ...]] = ("cell_gain", "batch_sizes", "history")
 

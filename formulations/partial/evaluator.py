@@ -21,6 +21,7 @@ SHARE = q.Quantity(-TOLERANCE, 1e6, "a share, normally from 0 to 1")
 
 @dataclass(frozen=True)
 class PartialScore(Score):
+    energy_j: float | None
     time_s: float | None
     broken: tuple[str, ...]
 

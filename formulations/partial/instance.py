@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from .. import quantities as q
-from ..base import Decision, Instance, build_from, key
+from ..base import Decision, build_from, key
 from ..errors import InputError, blaming, require_known
 from ..quantities import Floats, Ints
 from ..radio.geometry import with_position_pairs
+from ..radio.placed import PlacedInstance
 
 PROBLEMS = ("p1", "p2", "p3")
 ITERATIONS = q.Quantity(1, 10_000, whole=True)
@@ -36,7 +37,7 @@ class Accuracy:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class PartialInstance(Instance):
+class PartialInstance(PlacedInstance):
     family: ClassVar[str] = "partial"
     shape_keys: ClassVar[tuple[str, ...]] = ("cell", "cell_hz")
 

@@ -5,8 +5,8 @@ from math import inf, isinf
 from ...formulations.families import generate
 from ...formulations.partial.instance import PartialInstance
 from ..budget import Budget
+from ..gaps import finite
 from ..method import Answer, Settings
-from ..result import finite
 from . import infeasibility
 from .problem import Problem, Restriction
 from .relaxation import Relaxation

@@ -10,9 +10,9 @@ from typing import Any
 
 from .... import learners
 from ....formulations.errors import InputError, blaming
-from ....formulations.families import FAMILIES
+from ....formulations.families import find_family
+from ....formulations.family import InstanceSource
 from ....formulations.files import checked_path
-from ....formulations.generator import Generator
 from ....learners.table import LearnerEntry
 from ....solvers.method import Method
 from ..keys import key_of
@@ -61,9 +61,9 @@ class LearnerSpec(MethodSpec):
             ]
         return self._trainings[name]
 
-    def _generator(self, point: dict[str, Any]) -> Generator:
+    def _generator(self, point: dict[str, Any]) -> InstanceSource:
         settings = point | self.train_on
-        return FAMILIES[settings.pop("family")].generator(**settings)
+        return find_family(settings.pop("family")).generator(**settings)
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         for seed, task in enumerate(self.preparations(item, seeds)):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ....solvers.method import BuiltIn
 from ....solvers.solving import as_method
+from ....solvers.table import BuiltIn
 from ..keys import key_of
 from ..reuse.versions import solving_version
 from ..study_instance import StudyInstance
@@ -23,22 +23,22 @@ class BuiltInSpec(MethodSpec):
 
     def check(self, instances: list[StudyInstance]) -> None:
         for family in {item.instance.family for item in instances}:
-            self.method.variant(family).settings.read(self.settings)
+            self.method.entry(family).settings.read(self.settings)
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         family = item.instance.family
         return runs_for_seeds(described(self.method, family), self.loader(family), seeds)
 
     def stated(self, family: str) -> dict[str, Any]:
-        settings = self.method.variant(family).settings.read(self.settings)
+        settings = self.method.entry(family).settings.read(self.settings)
         return {"name": self.method.name, "settings": settings.model_dump(mode="json")}
 
     def loader(self, family: str) -> MethodLoader:
         """Its identity has every setting, so that a new default is a new method."""
         if family not in self._loaders:
             identity = key_of(self.stated(family), solving_version())
-            load, variant = partial(as_method, self.method.name), self.method.variant(family)
+            load, entry = partial(as_method, self.method.name), self.method.entry(family)
             self._loaders[family] = MethodLoader(
-                identity, load, uses_gap=variant.uses_gap, holds_settings=True
+                identity, load, uses_gap=entry.uses_gap, holds_settings=True
             )
         return self._loaders[family]

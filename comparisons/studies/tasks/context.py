@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ....formulations.errors import InputError
-from ....solvers.result import BrokenBoundError
+from ....solvers.gaps import BrokenBoundError
 from ..reuse.recording import InputRecorder
 from ..serialisation import Serialised
 from ..user_files import is_users_file, own_imports

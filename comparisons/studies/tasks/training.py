@@ -7,8 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ....formulations.families import find_family
 from ....formulations.files import digest
-from ....formulations.generator import FILE_SETTINGS
 from ..keys import key_of
 from ..reuse.released import TRAINED_DIFFERENTLY_NOW
 from ..store import set_aside
@@ -42,7 +42,8 @@ class TrainTask(Task):
 
     @cached_property
     def _key_of_settings(self) -> str:
-        tables = {name: digest(self.point[name]) for name in self.point.keys() & FILE_SETTINGS}
+        files = find_family(self.point["family"]).file_settings
+        tables = {name: digest(self.point[name]) for name in self.point if name in files}
         plan = self.point | tables, self.settings, self.seed, self.steps, self.time_limit
         return key_of("train", self.method, *plan)
 

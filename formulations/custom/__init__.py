@@ -1,0 +1,1 @@
+"""Families that users write: a file, or a module, of plain functions."""

@@ -1,0 +1,278 @@
+"""A problem of a user's own, as a Family. docs/own-problem.md describes the functions."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ..errors import InputError, blaming
+from ..family import Extras, Family, Label, Objective
+from ..files import without_key
+from ..quantities import Floats
+from ..spaces import Choices, DecisionSpace, Integers, Part, row_of
+from .code import UserCodeError, call, place_of
+from .data import read_value, spelled_as_known, spelling_of
+from .decisions import read_part, read_parts
+from .generator import DataFunction, OwnGenerator
+from .instance import VIOLATION_TOLERANCE, OwnDecision, OwnInstance, OwnScore, check_measure_name
+from .loading import Definition
+
+MOST_VIOLATION = 1e100  # so that an infinite one can be stored
+
+
+class OwnProblem(Family):
+    is_built_in = False
+    extras = Extras(model="formulations.custom.model")
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.name = definition, definition.name
+        self.data_function = DataFunction(definition.required("generate", "rng"), ("rng",))
+        self._decisions = definition.required("decisions", "data")
+        self._evaluate = definition.required("evaluate", "data, decision")
+        self._evaluate_batch = definition.function("evaluate_batch")
+        self._complete = definition.function("complete")
+        self.has_model = definition.function("model") is not None
+        self.objective = definition.objective(Objective(Label("objective")))
+        self.labels, self.presets = definition.labels(), definition.table("PRESETS")
+        self.own_methods = definition.methods()
+        self._parts: WeakKeyDictionary[OwnInstance, dict[str, Part]] = WeakKeyDictionary()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.definition.reduced()
+
+    # Instances
+
+    def generator(self, preset: str | None = None, **settings: Any) -> OwnGenerator:
+        return OwnGenerator(self, preset, settings)
+
+    def instance(self, values: dict[str, Any], meta: Any) -> OwnInstance:
+        return OwnInstance(self, values, meta)
+
+    def read_instance(self, keys: dict[str, Any], folder: Path) -> OwnInstance:
+        """The keys are compared with those that `generate` gives by default. A file that
+        `generate` wrote under other settings may have other keys."""
+        meta, keys = without_key(keys, "meta")
+        usual = self._usual_data
+        if not usual or (isinstance(meta, dict) and "generator" in meta):
+            keys = {spelling_of(name, [*usual]): value for name, value in keys.items()}
+        else:
+            keys = spelled_as_known("key", keys, usual)
+            if missing := [name for name in usual if name not in keys]:
+                raise InputError(f"missing key: add {', '.join(missing)}")
+        values = {name: read_value(name, value, usual.get(name)) for name, value in keys.items()}
+        return self.instance(_with_usual_axes(values, usual), meta)
+
+    def sizes(self, instance: OwnInstance) -> dict[str, int]:
+        """The settings that are the length of one of the data's axes."""
+        values = instance._values().values()
+        lengths = {
+            length for value in values if isinstance(value, np.ndarray) for length in value.shape
+        }
+        settings = {name: instance.made_by.get(name) for name in self.data_function.parameters}
+        return {name: n for name, n in settings.items() if type(n) is int and n in lengths}
+
+    @cached_property
+    def _usual_data(self) -> dict[str, Any]:
+        try:
+            values = self.generator().draw(0, "check")._values()
+        except InputError:  # it needs settings, or files that are not here
+            return {}
+        return {name: value for name, value in values.items() if name != "meta"}
+
+    # Decisions
+
+    def parts(self, instance: OwnInstance) -> dict[str, Part]:
+        """The space of every decision, also of those that `complete` works out."""
+        if instance not in self._parts:
+            returned = call(self._decisions, instance)
+            with blaming(place_of(self._decisions)):
+                self._parts[instance] = read_parts(returned)
+        return self._parts[instance]
+
+    def space(self, instance: OwnInstance) -> DecisionSpace:
+        parts = self.parts(instance)
+        if self._complete:
+            parts = {name: part for name, part in parts.items() if isinstance(part, Integers)}
+            if not parts:
+                raise InputError(f"{place_of(self._complete)}: there is no integer decision for it")
+        return DecisionSpace(parts)
+
+    def read_decision(self, instance: OwnInstance, values: object) -> OwnDecision:
+        """With a function `complete`, the integer decisions are enough."""
+        parts = self.parts(instance)
+        given = spelled_as_known("decision key", values, parts)
+        checked = {name: read_part(name, value, parts[name]) for name, value in given.items()}
+        if self._complete and checked.keys() == self.space(instance).parts.keys():
+            checked = self._completed(instance, checked)
+        if missing := [name for name in parts if name not in checked]:
+            raise InputError(f"missing decision key: add {', '.join(missing)}")
+        return OwnDecision({name: checked[name] for name in parts})
+
+    def without_completion(self) -> Family:
+        if not self._complete:
+            return self
+        hooks = self.definition.hooks | {"complete": None}
+        return OwnProblem(Definition(self.name, hooks))
+
+    def _completed(self, instance: OwnInstance, integers: Choices) -> Choices:
+        parts = self.parts(instance)
+        with np.errstate(all="ignore"):
+            returned = call(self._complete, instance, dict(integers))
+        with blaming(place_of(self._complete)):
+            rest = spelled_as_known("decision key", returned, parts)
+            wanted = [name for name in parts if name not in integers]
+            if missing := [name for name in wanted if name not in rest]:
+                raise InputError(f"it must return {', '.join(missing)} too")
+            return integers | {name: read_part(name, rest[name], parts[name]) for name in wanted}
+
+    # The evaluator
+
+    def score(self, instance: OwnInstance, decision: OwnDecision) -> OwnScore:
+        with np.errstate(all="ignore"):
+            returned = call(self._evaluate, instance, dict(vars(decision)))
+        with blaming(place_of(self._evaluate)):
+            value, violation = _verdict(returned)
+            measures = _measures(returned)
+        has_cost = bool(np.isfinite(value))
+        allowed = has_cost and violation <= VIOLATION_TOLERANCE
+        objective = value if has_cost else None
+        violation = float(np.clip(violation, 0, MOST_VIOLATION))
+        cost = self.objective.cost_of(objective)
+        return OwnScore(cost, allowed, allowed, objective, violation, measures)
+
+    def score_stack(self, instance: OwnInstance, choices: Choices) -> tuple[Floats, Floats]:
+        count = len(next(iter(choices.values())))
+        for values in choices.values():
+            values.flags.writeable = False
+        if self._complete:
+            rows = [self._completed(instance, row_of(choices, row)) for row in range(count)]
+            choices = {name: np.array([row[name] for row in rows]) for name in rows[0]}
+        with np.errstate(all="ignore"):
+            if self._evaluate_batch:
+                objectives, violations = self._scored_at_once(instance, choices, count)
+            else:
+                objectives, violations = self._scored_in_turn(instance, choices, count)
+        costs = np.where(np.isfinite(objectives), self.objective.cost_of(objectives), np.inf)
+        return costs, violations
+
+    def _scored_in_turn(self, instance: OwnInstance, choices: Choices, count: int) -> Floats:
+        # A share of 0 may divide by zero. With integers alone there is no such edge, and
+        # passing over a decision in silence could hide the optimum.
+        has_edges = not all(isinstance(part, Integers) for part in self.parts(instance).values())
+        verdicts = np.empty((count, 2))
+        for row in range(count):
+            decision = row_of(choices, row)
+            try:
+                verdicts[row] = _verdict(call(self._evaluate, instance, decision))
+            except UserCodeError as error:
+                if not (has_edges and _is_undefined(error.__cause__)):
+                    raise
+                verdicts[row] = np.nan, np.inf
+            except InputError as error:
+                raise InputError(f"{place_of(self._evaluate)}: {error}") from None
+        is_nan = np.isnan(verdicts[:, 0]) & (verdicts[:, 1] <= VIOLATION_TOLERANCE)
+        if is_nan.any() and (self._complete or not has_edges):
+            shown = OwnDecision(row_of(choices, int(is_nan.argmax()))).to_dict()
+            raise InputError(
+                f"{place_of(self._evaluate)}: the objective is NaN for {shown!s:.200}; return a "
+                "number, or a violation if that decision is not allowed"
+            )
+        return verdicts.T
+
+    def _scored_at_once(self, instance: OwnInstance, choices: Choices, count: int) -> Floats:
+        returned = call(self._evaluate_batch, instance, dict(choices))
+        figures = returned if isinstance(returned, Mapping) else {"objective": returned}
+        objectives = np.asarray(figures.get("objective"), float)
+        violations = np.asarray(figures.get("violation", np.zeros(count)), float)
+        if objectives.shape != (count,) or violations.shape[:1] != (count,):
+            raise InputError(
+                f"{place_of(self._evaluate_batch)}: for {count} decisions it must return "
+                f"{count} objectives, and as many violations if it returns any"
+            )
+        largest = violations.reshape(count, -1).max(axis=1)
+        return np.array([objectives, np.where(np.isnan(largest), np.inf, largest)])
+
+    # The model
+
+    def model_values(self, model: Any, decision: OwnDecision) -> list[tuple[Any, float]]:
+        values: list[tuple[Any, float]] = []
+        for name, chosen in vars(decision).items():
+            values += zip(model.component(name).values(), np.ravel(chosen).tolist(), strict=True)
+        return values
+
+    def representative(self, instance: OwnInstance, decision: OwnDecision) -> OwnDecision:
+        """Real numbers that have no effect go to their lower limit. A model may well demand that,
+        for example of the CPU share of a device that does not offload."""
+        score, values = self.score(instance, decision), dict(vars(decision))
+        for name, part in self.parts(instance).items():
+            if isinstance(part, Integers):
+                continue
+            for index in np.ndindex(part.shape):
+                lowered = np.array(values[name])
+                lowered[index] = part.low[index]
+                with suppress(UserCodeError):
+                    other = self.score(instance, OwnDecision(values | {name: lowered}))
+                    if (other.cost, other.allowed) == (score.cost, score.allowed):
+                        values[name] = lowered
+        return self.read_decision(instance, values)
+
+
+def _verdict(returned: Any) -> tuple[float, float]:
+    """The objective and the largest violation in what `evaluate` returned."""
+    is_table = isinstance(returned, dict)
+    try:
+        value = returned["objective"] if is_table else returned
+        violation = returned.get("violation", 0.0) if is_table else 0.0
+        if not isinstance(violation, float):
+            violation = np.max(np.asarray(violation, float), initial=-MOST_VIOLATION)
+        if not isinstance(value, float):
+            if value is None or isinstance(value, str):
+                raise TypeError
+            value = np.asarray(value, float).item()
+    except (KeyError, TypeError, ValueError):
+        raise InputError(
+            f"it returned {returned!r:.80}; return one number, or a dict with the number "
+            "'objective' and perhaps 'violation'"
+        ) from None
+    return float(value), np.inf if violation != violation else float(violation)
+
+
+def _measures(returned: Any) -> dict[str, float | None]:
+    measures: dict[str, float | None] = {}
+    for name, value in returned.items() if isinstance(returned, dict) else ():
+        if name not in ("objective", "violation"):
+            check_measure_name(name)
+            if np.size(value) != 1 or np.asarray(value).dtype.kind not in "biuf":
+                raise InputError(f"its '{name}' is not one number; return a sum or a mean")
+            number = np.asarray(value, float).item()
+            measures[name] = number if np.isfinite(number) else None
+    return measures
+
+
+def _is_undefined(error: BaseException | None) -> bool:
+    """Whether plain Python raised where NumPy would give infinity or NaN."""
+    is_domain = isinstance(error, ValueError) and "math domain" in str(error)
+    return is_domain or isinstance(error, ArithmeticError)
+
+
+def _with_usual_axes(values: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
+    """One number fills an array, if other keys show how long its axes are."""
+    lengths: dict[int, set[int]] = {}
+    for name, value in values.items():
+        if np.ndim(value) == np.ndim(usual.get(name, 0)):
+            for before, now in zip(np.shape(usual.get(name, 0)), np.shape(value), strict=True):
+                lengths.setdefault(before, set()).add(now)
+    filled = dict(values)
+    for name, value in values.items():
+        axes = [lengths.get(length, {1}) for length in np.shape(usual.get(name, 0))]
+        if np.ndim(value) < len(axes):
+            shape = tuple(min(axis) for axis in axes)
+            fits = np.ndim(value) == 0 or np.size(value) == np.prod(shape)
+            if not fits or any(len(axis) > 1 for axis in axes):
+                raise InputError(f"{name} needs {len(axes)} axes; write it in full")
+            filled[name] = read_value(name, np.resize(value, shape))
+    return filled

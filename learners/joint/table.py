@@ -1,0 +1,45 @@
+"""The learners that are written for `joint`."""
+
+from ...solvers.method import Sight
+from .. import settings as kinds
+from ..table import LearnerEntry
+
+_ENTRIES = [
+    LearnerEntry(
+        "jofo",
+        "joint",
+        "Xiao et al.'s federated DQN",
+        Sight.OWN,
+        kinds.FederatedSettings,
+        6000,
+        "joint.federated:Jofo",
+    ),
+    LearnerEntry(
+        "to-rfl",
+        "joint",
+        "a DQN for the place, with a random batch",
+        Sight.OWN,
+        kinds.FederatedSettings,
+        6000,
+        "joint.federated:ToRfl",
+    ),
+    LearnerEntry(
+        "af-dqn",
+        "joint",
+        "an asynchronous DQN for the place, with the largest batch that fits",
+        Sight.OWN,
+        kinds.AsynchronousSettings,
+        6000,
+        "joint.federated:AfDqn",
+    ),
+    LearnerEntry(
+        "dqn-plus",
+        "joint",
+        "our DQN, in which devices decide in turn",
+        Sight.PRESENT,
+        kinds.DqnPlusSettings,
+        40_000,
+        "joint.dqn_plus:DqnPlus",
+    ),
+]
+LEARNERS = {entry.name: entry for entry in _ENTRIES}

@@ -1,0 +1,66 @@
+"""`ga` for any family: a DEAP GA whose best individual is improved by local search now and then."""
+
+import numpy as np
+
+from ...formulations.base import Instance
+from ...formulations.quantities import Floats
+from ..budget import Budget
+from ..evolution import evolve, seeded
+from ..method import Answer
+from ..settings import GaSettings
+from .landscape import Landscape
+from .local_search import descend
+from .operators import Operators
+from .sampling import varied_genes
+from .tabu import tabu_search
+
+BLOCK = 50  # individuals between two looks at the clock
+SHAKES = 4
+TABU_MOVES = 100
+
+
+def run(instance: Instance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
+    landscape = Landscape(instance)
+    search(landscape, budget, seed, settings)
+    return Answer(landscape.decision(), details={"evaluations": landscape.evaluations})
+
+
+def search(landscape: Landscape, budget: Budget, seed: int, settings: GaSettings) -> None:
+    """Leaves the best decision in the landscape."""
+
+    def ranks_of(genes: Floats) -> Floats:
+        """Those that there is no time to score rank last."""
+        ranks = np.full((len(genes), 1), np.finfo(float).max)
+        for start in range(0, len(genes), BLOCK):
+            if landscape.evaluations and budget.exhausted():
+                break
+            ranks[start : start + BLOCK, 0] = landscape.ranks(genes[start : start + BLOCK])
+        budget.report(landscape.best_cost)
+        return ranks
+
+    def improve(genes: Floats, is_repeat: bool) -> Floats:
+        """Local search from the best. Where that was done before, it starts somewhere else."""
+        if is_repeat and rng.random() < 0.5:
+            genes = _fresh_start(landscape, rng)
+        elif is_repeat:
+            genes = genes.copy()
+            for _ in range(SHAKES):
+                operators.mutate(genes)
+        if landscape.space.is_discrete:
+            tabu_search(landscape, genes, budget, rng, TABU_MOVES)
+            return landscape.best_genes.copy()
+        return descend(landscape, genes, budget, rng)
+
+    with seeded(seed) as rng:
+        operators = Operators(landscape.space, rng)
+        first = varied_genes(landscape.space, rng, settings.population)
+        evolve(first, ranks_of, operators.mate, operators.mutate, settings, budget, improve=improve)
+
+
+def _fresh_start(landscape: Landscape, rng: np.random.Generator) -> Floats:
+    """Random integers, with the best of some real numbers. Equal ones are among those tried."""
+    space = landscape.space
+    rows = varied_genes(space, rng, 16)
+    rows[-1] = 0.5
+    rows[:, space.is_integer] = rows[rng.integers(len(rows) - 1), space.is_integer]
+    return space.encode(space.decode(rows[landscape.ranks(rows).argmin()]))

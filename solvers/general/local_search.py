@@ -1,0 +1,67 @@
+"""`local-search`: from a random decision, make the best single change until none helps.
+
+With binary decisions this is coordinate descent. Real numbers are improved by SLSQP, at the start
+and whenever no change of an integer helps.
+"""
+
+import heapq
+
+import numpy as np
+
+from ...formulations.base import Instance
+from ...formulations.quantities import Floats
+from ..budget import Budget
+from ..method import Answer, Settings
+from .landscape import Landscape
+from .neighbours import neighbours
+from .polishing import polished
+
+LEAST_GAIN = 1e-6  # relative; a smaller gain from real numbers does not count
+# A change may help only once the real numbers suit it. So many of the best get that chance.
+SECOND_CHANCES, SECOND_CHANCE_STEPS = 3, 15
+
+
+def run(instance: Instance, budget: Budget, seed: int, settings: Settings) -> Answer:
+    landscape, rng = Landscape(instance), np.random.default_rng(seed)
+    genes = descend(landscape, landscape.space.sample(rng, 1)[0], budget, rng)
+    return Answer(landscape.decision(genes), details={"evaluations": landscape.evaluations})
+
+
+def descend(
+    landscape: Landscape, genes: Floats, budget: Budget, rng: np.random.Generator
+) -> Floats:
+    """A local optimum near these genes, or the best on the way there when time runs out."""
+    genes = polished(landscape, genes, budget, rng)
+    rank = landscape.rank(genes)
+    while not budget.exhausted():
+        changes = _best_changes(landscape, genes, budget)
+        if changes and changes[0][0] < rank:
+            rank, genes = changes[0]
+            continue
+        if landscape.space.is_discrete:
+            break
+        enough = rank - LEAST_GAIN * abs(rank)
+        genes = polished(landscape, genes, budget, rng)
+        rank = landscape.rank(genes)
+        for _, change in changes:
+            if rank < enough:
+                break
+            trial = polished(landscape, change, budget, rng, SECOND_CHANCE_STEPS)
+            if (trial_rank := landscape.rank(trial)) < rank:
+                rank, genes = trial_rank, trial
+        if rank >= enough:
+            break
+    return genes
+
+
+def _best_changes(
+    landscape: Landscape, genes: Floats, budget: Budget
+) -> list[tuple[float, Floats]]:
+    """The few best neighbours with their ranks, best first."""
+    best: list[tuple[float, Floats]] = []
+    for rows in neighbours(landscape.space, genes, landscape.rows_at_once):
+        if budget.exhausted():
+            break
+        ranked = [*best, *zip(landscape.ranks(rows).tolist(), rows, strict=True)]
+        best = heapq.nsmallest(SECOND_CHANCES, ranked, key=lambda pair: pair[0])
+    return best

@@ -1,0 +1,29 @@
+"""The methods that `joint` has of its own."""
+
+from ..method import MethodEntry, Sight
+from ..settings import GaPcSettings, GaSettings, RollingSettings
+
+METHODS = {
+    "exact": MethodEntry("joint.exact:run", "the fastest way to a proven optimum", uses_gap=True),
+    "ga": MethodEntry("joint.ga:run", "our best genetic algorithm", GaSettings, is_random=True),
+    "ga-pc": MethodEntry(
+        "joint.ga_pc:run",
+        "a reconstruction of Xiao et al.'s GA baseline, slot by slot",
+        GaPcSettings,
+        Sight.PRESENT,
+        is_random=True,
+    ),
+    "rolling": MethodEntry(
+        "joint.rolling:run", "plans a few slots ahead on a forecast", RollingSettings, Sight.PRESENT
+    ),
+    "greedy": MethodEntry(
+        "joint.greedy:greedy", "the best short rule that we know", sees=Sight.PRESENT
+    ),
+    "local": MethodEntry("joint.rules:local", "offload nothing", sees=Sight.OWN),
+    "offload-all": MethodEntry(
+        "joint.rules:offload_all", "offload all that can be", sees=Sight.OWN
+    ),
+    "random": MethodEntry(
+        "joint.rules:random", "uniformly random choices", sees=Sight.OWN, is_random=True
+    ),
+}

@@ -1,0 +1,72 @@
+"""Checks that need no model: the evaluator against itself, and against its optional helpers."""
+
+from typing import Any
+
+import numpy as np
+
+from ...formulations.family import InstanceSource
+from ...formulations.quantities import Floats
+from ..budget import Budget
+from ..gaps import beats_bound, is_allowed_rank, ranking_costs
+from ..general.enumeration import ALLOWED_VIOLATION
+from ..general.landscape import Landscape
+from ..general.polishing import polished
+from .findings import Counterexample, Disagreement
+
+
+def check_generator(generator: InstanceSource, seed: int) -> None:
+    first, second = (generator.draw(seed, "verify") for _ in range(2))
+    if first != second:
+        advice = "Draw every random number from the `rng` that generate is given."
+        cause = "The same seed gave two different instances."
+        raise Disagreement(Counterexample(cause, first, None, {}, advice))
+
+
+def check_evaluator(landscape: Landscape, genes: Floats) -> None:
+    """Each row scores the same twice, and the same in a stack as alone."""
+    family, instance = landscape.family, landscape.instance
+    stacked = ranking_costs(*landscape.figures(genes), ALLOWED_VIOLATION)
+    for row, in_stack in zip(genes, stacked, strict=True):
+        decision = landscape.decision(row)
+        first, second = (family.score(instance, decision) for _ in range(2))
+        if (first.cost, first.allowed) != (second.cost, second.allowed):
+            verdicts = {"first": said_by(first), "second": said_by(second)}
+            cause = "The evaluator gave one decision two different scores."
+            advice = (
+                "It must not draw random numbers or keep state; put what is random in the data."
+            )
+            raise Disagreement(Counterexample(cause, instance, decision, verdicts, advice))
+        is_allowed = is_allowed_rank(in_stack)
+        is_equal = not is_allowed or np.isclose(first.cost or 0, in_stack, rtol=1e-7, atol=0)
+        if first.allowed != is_allowed or not is_equal:
+            value = family.objective.value_of(in_stack)
+            batched = f"objective {value:.9g}" if is_allowed else "not allowed"
+            verdicts = {"evaluate": said_by(first), "in a batch": batched}
+            cause = "A decision scores differently alone and in a batch."
+            raise Disagreement(Counterexample(cause, instance, decision, verdicts))
+
+
+def check_completion(landscape: Landscape, genes: Floats) -> None:
+    """Where the family works out the real numbers itself, no search may find better ones.
+    Enumeration would otherwise prove a false optimum."""
+    family, instance = landscape.family, landscape.instance
+    if (free := family.without_completion()) is family:
+        return
+    whole, rng = Landscape(instance, free), np.random.default_rng(0)
+    for row in genes:
+        decision = landscape.decision(row)
+        start = whole.space.encode(free.choices_of(instance, decision))
+        better = whole.decision(polished(whole, start, Budget(time_limit=1), rng, steps=20))
+        own: Any = family.score(instance, decision)
+        other: Any = family.score(instance, better)
+        if other.allowed and (not own.allowed or beats_bound(other.cost, own.cost)):
+            cause = "The function complete does not give the best real numbers for its integers."
+            verdicts = {"complete": said_by(own), "shown above": said_by(other)}
+            raise Disagreement(Counterexample(cause, instance, better, verdicts))
+
+
+def said_by(score: Any) -> str:
+    """A score in a few words."""
+    if score.allowed:
+        return f"allowed, objective {score.objective:.9g}"
+    return f"not allowed (it breaks {score.violations})"

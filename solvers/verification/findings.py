@@ -1,0 +1,62 @@
+"""What `verify` returns."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...formulations.base import Decision, Instance
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """`verdicts` has what each side, such as the evaluator or the model, says about it."""
+
+    cause: str
+    instance: Instance
+    decision: Decision | None
+    verdicts: dict[str, str]
+    advice: str = ""
+
+    def __str__(self) -> str:
+        made_by = self.instance.made_by
+        settings = ", ".join(f"{name}={value}" for name, value in made_by.items())
+        lines = {"instance": settings or repr(self.instance)}
+        chosen = {} if self.decision is None else self.decision.to_dict()
+        lines |= {name: _listed(values) for name, values in chosen.items()}
+        rows = [f"  {name:<12} {text}" for name, text in (*lines.items(), *self.verdicts.items())]
+        return "\n".join([self.cause, *rows, self.advice]).strip()
+
+
+class Disagreement(Exception):
+    """Ends the checks at the first counterexample."""
+
+    def __init__(self, counterexample: Counterexample) -> None:
+        self.counterexample = counterexample
+
+
+@dataclass
+class Verification:
+    """It is true if no check failed. `checks` says what was compared."""
+
+    family: str
+    checks: list[str] = field(default_factory=list)
+    counterexample: Counterexample | None = None
+
+    def __bool__(self) -> bool:
+        return self.counterexample is None
+
+    def __str__(self) -> str:
+        verdict = str(self.counterexample or "No disagreement was found.")
+        return "\n".join([*self.checks, f"{self.family}: {verdict}"])
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _listed(values: Any) -> str:
+    digits: Any = {"float_kind": lambda value: f"{value:.7g}"}
+    text = np.array2string(
+        np.array(values), 10_000, separator=", ", formatter=digits, threshold=200
+    )
+    return " ".join(text.split())

@@ -1,0 +1,127 @@
+"""Chooses the instances for `verify`, and runs its checks on each."""
+
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ...formulations.base import Decision, Instance
+from ...formulations.errors import CannotModelError, InputError
+from ...formulations.families import AnyFamily, family_of, find_family
+from ...formulations.family import Family, InstanceSource
+from ...formulations.generator import check_seed
+from ..budget import Budget
+from ..general.exact import START
+from ..general.landscape import Landscape
+from ..solving import solve
+from .evaluators import check_completion, check_evaluator, check_generator
+from .findings import Disagreement, Verification
+from .trials import trial_genes
+
+SMALL_SIZES = (5, 3, 2)  # for the longest axis, the next, and all others
+MOST_ENUMERATED = 4.5  # as a power of ten
+
+
+@dataclass(frozen=True)
+class Effort:
+    small_instances: int
+    decisions: int  # for each instance
+    seconds: float  # for each instance, about
+
+
+FULL, QUICK = Effort(4, 30, 15.0), Effort(1, 13, 4.0)
+
+
+def verify(
+    family: AnyFamily,
+    preset: str | None = None,
+    *,
+    seed: int = 0,
+    quick: bool = False,
+    **settings: Any,
+) -> Verification:
+    """Check that a family's model and evaluator agree, on small instances and one of full size.
+
+    `family` is a name, a file or a module, and other keywords are the generator's settings.
+    `quick` runs the short form. The result is true if they agree, and else has a `counterexample`.
+    """
+    family, seed, effort = find_family(family), check_seed(seed), QUICK if quick else FULL
+    generator = family.generator(preset, **settings)
+    small = _small_generator(family, generator, preset)
+    instances = [small.draw(seed + n, "verify") for n in range(effort.small_instances)]
+    found = Verification(family.name)
+    try:
+        check_generator(generator, seed)
+        for instance in dict.fromkeys([*instances, generator.draw(seed, "verify")]):
+            found.checks.append(_check(instance, effort, seed))
+    except Disagreement as disagreement:
+        found.counterexample = disagreement.counterexample
+    return found
+
+
+def verify_instance(instance: Instance, *, seed: int = 0, quick: bool = True) -> Verification:
+    """The same checks on one given instance."""
+    found = Verification(instance.family)
+    try:
+        found.checks.append(_check(instance, QUICK if quick else FULL, seed))
+    except Disagreement as disagreement:
+        found.counterexample = disagreement.counterexample
+    return found
+
+
+def _small_generator(
+    family: Family, generator: InstanceSource, preset: str | None
+) -> InstanceSource:
+    """Shrinks each size that the generator lets shrink. They differ, so that swapped axes show."""
+    sizes = family.sizes(generator.draw(0, "verify"))
+    for rank, name in enumerate(sorted(sizes, key=lambda name: -sizes[name])):
+        size = min(sizes[name], SMALL_SIZES[min(rank, len(SMALL_SIZES) - 1)])
+        try:
+            smaller = family.generator(preset, **generator.stated | {name: size})
+            family.space(smaller.draw(0, "verify"))
+        except InputError:
+            continue
+        generator = smaller
+    return generator
+
+
+def _check(instance: Instance, effort: Effort, seed: int) -> str:
+    """Raises Disagreement, or says what agreed."""
+    family, landscape = family_of(instance), Landscape(instance)
+    best, source = _best_decision(landscape, effort, seed)
+    best_genes = landscape.space.encode(family.choices_of(instance, best))
+    trials = trial_genes(landscape, best_genes, np.random.default_rng(seed))
+    genes = np.array(list(islice(trials, effort.decisions)))
+    check_evaluator(landscape, genes)
+    check_completion(landscape, genes[:5])
+    name = repr(instance).strip("<>")
+    try:
+        return f"{name}: {_check_model(landscape, genes, best, source, effort)}"
+    except CannotModelError as error:
+        return f"{name}: only the evaluator was checked, as {str(error).partition(';')[0]}"
+
+
+def _best_decision(landscape: Landscape, effort: Effort, seed: int) -> tuple[Decision, str]:
+    limit: Any = {"time_limit": effort.seconds / 4}
+    if landscape.space.log10_count <= MOST_ENUMERATED:
+        result = solve(landscape.instance, "enumerate", **limit)
+        if result.status == "optimal":
+            return result.decision, "enumeration"
+    return solve(landscape.instance, "ga", seed=seed, **limit, **START).decision, "the GA"
+
+
+def _check_model(
+    landscape: Landscape, genes: Any, best: Decision, source: str, effort: Effort
+) -> str:
+    if not landscape.family.has_model:
+        raise CannotModelError("there is no model")
+    from .models import SOLVER_GAP, ModelCheck  # Pyomo is slow to load
+
+    check, budget, compared = ModelCheck(landscape), Budget(time_limit=effort.seconds / 2), 0
+    for row in genes:
+        if not budget.exhausted():
+            compared += check.compare_at(landscape.decision(row), budget)
+    is_solved = check.compare_optima(best, Budget(10 * SOLVER_GAP, effort.seconds / 4))
+    optimum = "its optimum agrees" if is_solved else "its unfinished search agrees"
+    return f"the model agrees on {compared} fixed decisions, and {optimum} with {source}"
