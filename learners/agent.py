@@ -134,7 +134,7 @@ def load_agent(path: PathLike) -> Agent:
 
 
 def _read_training(about: dict[str, Any]) -> Training:
-    if "family" not in about:  # the first files of this format, whose learners had one family each
+    if not about.keys() & {"family", "written_for"}:  # written when each learner had one family
         family = learner_named(about.get("method")).family
         about = about | {"family": family, "written_for": family}
     try:

@@ -89,8 +89,8 @@ def test_a_lost_axis_is_never_guessed():
         ("a.xls", b"\xd0\xcf\0", "a spreadsheet"),
         ("a.npz", b"PK\3\4\0", "a NumPy file"),
         ("a.zip", b"PK\3\4\0", "an archive.*unpack it"),
-        ("a.tar.gz", gzip.compress(b"\0"), "an archive"),
-        ("a.gz", gzip.compress(b"x,y\n1,2\n")[:-9], "cannot be unpacked"),
+        ("a.tar.gz", gzip.compress(b"\0", mtime=0), "an archive"),
+        ("a.gz", gzip.compress(b"x,y\n1,2\n", mtime=0)[:-9], "cannot be unpacked"),
     ],
 )
 def test_another_format_is_named(name, contents, message):
