@@ -27,7 +27,9 @@ def family(request):
 def settings(family):
     """Every size is at most 3."""
     sizes = family.sizes(generate(family))
-    return {name: min(size, 3 if rank == 0 else 2) for rank, (name, size) in enumerate(sizes.items())}
+    return {
+        name: min(size, 3 if rank == 0 else 2) for rank, (name, size) in enumerate(sizes.items())
+    }
 
 
 @pytest.fixture
