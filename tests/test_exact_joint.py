@@ -48,7 +48,7 @@ def test_every_form_agrees_with_enumeration(seed, form):
 
 @pytest.mark.parametrize("road", ["exact", "fallback", "tight", "bigm", "minlp"])
 @pytest.mark.parametrize(
-    "seed", [*range(50), *(pytest.param(n, marks=pytest.mark.slow) for n in range(50, 300))]
+    "seed", [*range(50), 337, *(pytest.param(n, marks=pytest.mark.slow) for n in range(50, 300))]
 )
 def test_no_proof_is_false_at_the_ends_of_the_ranges(seed, road, monkeypatch):
     """`exact` proves the optimum. An explicit model may leave a gap or refuse, but never errs."""

@@ -15,6 +15,7 @@ from ..modelling import Origin
 from . import physics
 from .instance import JointInstance, Schedule
 from .model_checks import CHECKS
+from .model_ranges import require_moderate_numbers
 
 MAX_TERMS = 5_000_000
 
@@ -29,6 +30,7 @@ def decisions(data: JointInstance, form: str) -> Any:
             f"an explicit model would hold about {terms:,} terms, above the limit of "
             f"{MAX_TERMS:,}; use the method 'exact', or fewer devices or slots"
         )
+    require_moderate_numbers(data, form)
     trains = len(data.batch_sizes) > 1 or data.window_samples > 0 or data.slot_samples > 0
     m = pyo.ConcreteModel(f"Xiao et al. ({19 if trains else 9}), {form}")
     m.origin = Origin(data, form, read_schedule, _cost_scale(data), CHECKS)

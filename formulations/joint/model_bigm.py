@@ -14,7 +14,6 @@ from .instance import JointInstance
 
 def build(data: JointInstance) -> Any:
     m = base.decisions(data, "bigm")
-    model_times.require_moderate_numbers(data, "bigm")
     model_times.add_batches(m, data)
     model_times.add_times(m, data)
     _add_products(m, data)

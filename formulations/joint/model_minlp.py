@@ -11,7 +11,6 @@ from .instance import JointInstance
 
 def build(data: JointInstance) -> Any:
     m = base.decisions(data, "minlp")
-    model_times.require_moderate_numbers(data, "minlp")
     model_times.add_batches(m, data)
     model_times.add_times(m, data)
     slot = data.slot_s * (1 + physics.TOLERANCE)

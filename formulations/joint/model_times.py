@@ -9,52 +9,9 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from ..errors import InputError
 from . import physics
 from .instance import JointInstance
 from .model_base import add_batch_choice, devices_of
-
-# A solver keeps constraints and integers only to about 1e-7, and rounds at 1e-16.
-LONGEST_IN_DEADLINES = 1e5
-LARGEST_IN_COSTS = {"bigm": 1e12, "minlp": 1e7}
-SHORTEST_SAMPLE_S = 1e-8
-
-
-def require_moderate_numbers(data: JointInstance, form: str) -> None:
-    """Refuse an instance on which rounding in the solver could give this form a false optimum."""
-    t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
-    slot, device, cell = np.nonzero(data.cell_gain)
-    sending = physics.send_time(data, slot, device, cell, data.devices)
-    serving = physics.server_time(data, slot, device, cell, data.devices)
-    uploading = physics.upload_time(data, t, i, data.devices)
-    fitting = physics.fit_time(data, i, data.batch_sizes[-1])
-    times = [
-        (sending + serving) / data.deadline_s[slot, device],
-        physics.local_time(data, t, i) / data.deadline_s,
-        (uploading + fitting) / data.slot_s,
-    ]
-    energies = [
-        data.power_w[device] * sending,
-        physics.local_energy(data, t, i),
-        data.power_w * uploading + physics.fit_energy(data, i, data.batch_sizes[-1]),
-    ]
-    longest = max(each.max(initial=0) for each in times)
-    largest = max(each.max(initial=0) for each in energies)
-    least_cost = physics.least_task_energy(data).sum() or data.penalty_j or 1.0
-    per_sample = physics.fit_time(data, i, 1).min()
-    shortest = SHORTEST_SAMPLE_S * max(longest / 10, 1)  # a large big-M makes rounding worse
-    if per_sample < shortest and len(data.batch_sizes) > 1:
-        cause = f"a sample takes only {per_sample:.0e} s to train on"
-    elif longest > LONGEST_IN_DEADLINES:
-        cause = f"a step can take {longest:.0e} times its deadline or slot"
-    elif largest > LARGEST_IN_COSTS[form] * least_cost:
-        cause = f"a step can use {largest:.0e} J where all tasks need only {least_cost:.0e} J"
-    else:
-        return
-    raise InputError(
-        f"{cause}, and a solver cannot hold the form '{form}' exactly over such a range; "
-        "check the units, or use the form 'tight' or the method 'exact'"
-    )
 
 
 def add_batches(m: Any, data: JointInstance) -> None:
