@@ -59,8 +59,9 @@ class Extras:
     learners: str | None = None  # a dict from names to `learners.table.LearnerEntry`
     environment: str | None = None  # a module, like `learners.joint.env`
     infeasibility: str | None = None  # a function that says why an instance has no solution
-    plot: str | None = None  # a module, like `comparisons.plots.joint`
-    lesson: str | None = None  # a module, like `comparisons.lessons.joint`
+    plot: str | None = None  # a module, as `comparisons.plots.decisions` describes
+    lesson: str | None = None  # a module, as `comparisons.lessons` describes
+    measures: str | None = None  # a `comparisons.statistics.measures.FamilyMeasures`
 
 
 class InstanceSource(Protocol):
@@ -87,6 +88,7 @@ class Family:
     own_methods: Mapping[str, Any] = {}  # a user's functions from an instance to a decision
     strict_name = "strict"  # what the problem is called when every constraint is hard
     is_built_in = True
+    definition: Any = None  # what the user wrote, unless the family is built in
     has_model = True
 
     def __repr__(self) -> str:
@@ -96,6 +98,10 @@ class Family:
         """One of the `extras`, imported now, or None if the family lacks it."""
         reference = getattr(self.extras, name)
         return reference and resolve_name(f"offgap.{reference}")
+
+    def hook(self, name: str) -> Any:
+        """One of the functions in a user's file, or None if the family has none of that name."""
+        return self.definition and self.definition.function(name)
 
     def label(self, key: str) -> Label:
         """The label of a figure or a setting. Without one, the key's ending gives the unit."""

@@ -1,4 +1,10 @@
-"""`explain`: an instance's model, and its optimum in words. Each family's module has the words."""
+"""`explain`: an instance's model, and its optimum in words.
+
+A family's `lesson` module has three functions:
+- `summary(instance, decision)`: sentences that describe the optimal decision;
+- `binding(instance, decision)`: sentences that say which constraints bind;
+- `more(instance, factor)`: for each resource's name, the keys that give `factor` times as much.
+"""
 
 import textwrap
 from dataclasses import dataclass
@@ -9,6 +15,7 @@ from ...formulations.describing import Description, describe
 from ...formulations.display import html_table
 from ...formulations.errors import InputError
 from ...formulations.families import build_model, family_of
+from ...formulations.family import Objective
 from ...formulations.latex import compilable, latex_text
 from ...solvers.result import Result
 from ...solvers.solving import solve
@@ -56,6 +63,7 @@ def explain(
     model = describe(build_model(instance, form, strict=strict))
     data = instance.strict() if strict else instance
     family = family_of(data).extra("lesson")
+    objective = family_of(data).objective
 
     def optimum(changes: dict[str, Any]) -> Result:
         result = solve(data.replace(**changes), gap=gap, time_limit=time_limit)
@@ -64,14 +72,14 @@ def explain(
         return result
 
     best = optimum({})
-    findings = {"The optimum": [_headline(best)]}
+    findings = {"The optimum": [_headline(best, objective)]}
     if _is_allowed(best):
         findings["The optimum"] += family.summary(data, best.decision)
         findings["What binds"] = list(family.binding(data, best.decision))
     worth = findings[f"What {MORE - 1:.0%} more is worth, found by solving again"] = []
     for name, changes in family.more(data, MORE).items():
         try:
-            worth.append(f"{name}: {_worth(best, optimum(changes))}.")
+            worth.append(f"{name}: {_worth(best, optimum(changes), objective)}.")
         except InputError:
             worth.append(f"{name}: it is already at the largest value allowed.")
     return Lesson(model, best, findings)
@@ -81,31 +89,46 @@ def _is_allowed(result: Result) -> bool:
     return result.status in ("optimal", "feasible")
 
 
-def _headline(best: Result) -> str:
+def _headline(best: Result, objective: Objective) -> str:
     if best.status == "infeasible":
         return f"There is none, as the instance is infeasible: {best.reason}."
     if not _is_allowed(best):
-        return "No allowed decision was found within the time limit."
-    proof = f"no decision costs less than {best.bound or 0:.7g}"
+        return "No decision that meets the hard constraints was found within the time limit."
+    name, value = objective.label.text, _written(best.cost, objective)
+    if best.bound is None:
+        why = best.details.get("no_proof", "the time ran out")
+        return (
+            f"The best {name} found is {value}. It has no proof, because {why}. "
+            "What follows is about that decision."
+        )
+    side = "less" if objective.sense == "min" else "more"
+    proof = f"no decision gives {side} than {_written(best.bound, objective)}"
     if best.status == "optimal":
-        return f"The optimal cost is {best.cost:.7g}: {proof}."
+        return f"The optimal {name} is {value}: {proof}."
     return (
-        f"The best cost found in time is {best.cost:.7g}, and {proof}. This is about that decision."
+        f"The best {name} found in time is {value}, and {proof}. "
+        "What follows is about that decision."
     )
 
 
-def _worth(before: Any, after: Any) -> str:
+def _written(cost: float | None, objective: Objective) -> str:
+    return f"{objective.value_of(cost):.7g} {objective.label.unit}".strip()
+
+
+def _worth(before: Any, after: Any, objective: Objective) -> str:
     """A bracket, since each optimum is known only between its bound and its cost."""
+    name, unit = objective.label.text, objective.label.unit
     if not _is_allowed(after):
         return "it is infeasible" if after.status == "infeasible" else "nothing was found in time"
-    if not _is_allowed(before):
-        return f"there is then a decision of cost {after.cost:.7g}"
-    if not before.cost:
-        return "it saves nothing, since the cost is 0"
-    least, most = (before.bound or 0) - after.cost, before.cost - (after.bound or 0)
+    if not _is_allowed(before) or before.bound is None or after.bound is None:
+        return f"the best {name} found is then {_written(after.cost, objective)}"
+    verb, noun = ("saves", "saving") if objective.sense == "min" else ("gains", "gain")
+    least, most = before.bound - after.cost, before.cost - after.bound
+    size, gain = abs(before.cost), before.cost - after.cost
     if least <= 0 <= most:
-        return f"no saving shows, and any is at most {100 * most / before.cost:.2g}% of the cost"
-    saving = before.cost - after.cost
-    return (
-        f"it saves {saving:.3g}, or {between(least / before.cost, most / before.cost)} of the cost"
-    )
+        limit = f"{100 * most / size:.2g}% of the {name}" if size else f"{most:.2g} {unit}".strip()
+        return f"the solver found no {noun}, and proved that it is at most {limit}"
+    if gain < 0:
+        verb, gain, least, most = "loses", -gain, -most, -least
+    amount = f"it {verb} {gain:.3g} {unit}".strip()
+    return f"{amount}, or {between(least / size, most / size)} of the {name}" if size else amount

@@ -1,4 +1,8 @@
-"""Each figure of the papers as a study: its shipped files, and the changes that a user asks for."""
+"""Each figure of the papers as a study: its shipped files, and the changes that a user asks for.
+
+Any other NAME.toml in this folder is a study of its own. Its optional table [quick] has the
+changes for a quick trial, with keys as `--set` takes them.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -67,17 +71,27 @@ FIGURES = {
 }
 
 
+def all_figures() -> dict[str, Figure]:
+    """FIGURES, and each shipped file that is no part of one of those."""
+    parts = {file for figure in FIGURES.values() for file in figure.files}
+    names = sorted(file.stem for file in Path(__file__).parent.glob("*.toml"))
+    return FIGURES | {name: Figure(name, (name,)) for name in names if name not in parts}
+
+
 def study_of(name: str, quick: bool = False, changes: Mapping[str, Any] = {}) -> dict[str, Any]:
     """The study as a dict that `compare` takes."""
-    require_known("figure", name, FIGURES)
-    figure = FIGURES[name]
-    document: dict[str, Any] = {"title": figure.title}
+    require_known("figure", name, known := all_figures())
+    figure = known[name]
+    document: dict[str, Any] = {}
     for file in figure.files:
         for key, value in read_document(Path(__file__).with_name(f"{file}.toml")).items():
             if key in document:
                 value = document[key] | value if isinstance(value, dict) else document[key] + value
             document[key] = value
-    for key, value in {**figure.changes, **(_quick(document) if quick else {}), **changes}.items():
+    document = {"title": figure.title} | document
+    own_quick = document.pop("quick", {})
+    shorter = _quick(document) | own_quick if quick else {}
+    for key, value in {**figure.changes, **shorter, **changes}.items():
         for table in _tables_with(document, key):
             table[key.rpartition(".")[2]] = "null" if value is None else value
     if changes and "title" not in changes:
@@ -97,7 +111,9 @@ def _quick(document: dict[str, Any]) -> dict[str, Any]:
     if "federated" in document:
         return common | {"rounds": 30}
     family = document["instances"]["family"]
-    common |= {"count": 3, "reference.time_limit": 1, "steps": QUICK_STEPS[family]}
+    common |= {"count": 3, "reference.time_limit": 1}
+    if any(each["name"] in learners_of(family) for each in document["methods"]):
+        common["steps"] = QUICK_STEPS.get(family, 500)
     return common | ({"slots": 8} if family == "joint" else {})
 
 

@@ -1,6 +1,7 @@
 """Figures. Each function takes its data and, if you like, the axes to draw on."""
 
-from .decisions import plot_decision, plot_decisions, plot_map
+from .cellular import plot_map
+from .decisions import plot_decision, plot_decisions
 from .federated import plot_training, plot_training_costs
 from .gaps import plot_gap_against_time, plot_gap_distributions, plot_gaps
 from .style import save_figure

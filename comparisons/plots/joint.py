@@ -10,13 +10,15 @@ from ...formulations.joint import physics
 from ...formulations.joint.evaluator import simulate
 from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.quantities import Floats, Ints, Quantity, read_array
-from . import style, timelines
+from . import cellular, style
+
+draw_decisions = cellular.draw_decisions
 
 MOST_MARKS = 3000
 
 
 def slot_to_show(data: JointInstance, schedules: list[Schedule], asked: int | None) -> int:
-    """From 1: the dearest slot, or that in which the first schedule is furthest above the last."""
+    """From 1: the most expensive slot, or that where the first is furthest above the last."""
     if asked is not None:
         return read_array("the slot", asked, Quantity(1, data.slots, whole=True))
     costs = [simulate(data, s.place, s.batch).cost(data.penalty_j or 0).sum(1) for s in schedules]
@@ -30,16 +32,16 @@ def links(data: JointInstance, schedule: Schedule, slot: int) -> tuple[Ints, Flo
 def draw_timeline(axes: Any, data: JointInstance, schedule: Schedule, slot: int) -> list[Any]:
     """The upper lane of a device is its task, and the lower one its training."""
     t, outcome = slot - 1, simulate(data, schedule.place, schedule.batch)
-    i, remark = timelines.rows_for(axes, data.task_cycles[t] / data.deadline_s[t])
+    i, remark = cellular.rows_for(axes, data.task_cycles[t] / data.deadline_s[t])
     busy, finish, is_local = outcome.busy[t, i], outcome.finish[t, i], schedule.place[t, i] == 0
     fit, trains = physics.fit_time(data, i, schedule.batch[t, i]), schedule.batch[t, i] > 0
     total, start = outcome.total[t, i] * trains, busy * is_local
     handles = [
-        timelines.bars(axes, 0, 0, start, "task on the device", style.ORANGE, ""),
-        timelines.bars(axes, 0, 0, busy * ~is_local, "task upload", style.SKY, ""),
-        timelines.bars(axes, 0, busy, finish, "task on the server", style.BLUE, ""),
-        timelines.bars(axes, 1, start, start + fit, "training", style.GREEN, "//////"),
-        timelines.bars(
+        cellular.bars(axes, 0, 0, start, "task on the device", style.ORANGE, ""),
+        cellular.bars(axes, 0, 0, busy * ~is_local, "task upload", style.SKY, ""),
+        cellular.bars(axes, 0, busy, finish, "task on the server", style.BLUE, ""),
+        cellular.bars(axes, 1, start, start + fit, "training", style.GREEN, "//////"),
+        cellular.bars(
             axes, 1, total - outcome.upload[t, i] * trains, total, "model upload", "k", ""
         ),
     ]
@@ -49,7 +51,7 @@ def draw_timeline(axes: Any, data: JointInstance, schedule: Schedule, slot: int)
     handles.append(axes.axvline(data.slot_s, color="k", linestyle=":", label="end of the slot"))
     for broken, end in (outcome.late[t, i], finish), (outcome.overrun[t, i], total):
         axes.plot(end[broken], rows[broken], "x", color=style.RED)
-    timelines.reach(axes, max(data.slot_s, finish.max(), total.max()))
+    cellular.reach(axes, max(data.slot_s, finish.max(), total.max()))
     axes.set_title(f"slot {slot}{remark}")
     return handles
 

@@ -7,7 +7,9 @@ import numpy as np
 from ...formulations.partial.evaluator import simulate
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.quantities import Floats, Ints
-from . import style, timelines
+from . import cellular, style
+
+draw_decisions = cellular.draw_decisions
 
 SAME_END = 1e-3
 _SHARES = {"offload": "offload ϑ", "band": "band ζ", "cpu": "CPU ξ", "server": "server χ"}
@@ -29,13 +31,13 @@ def draw_timeline(axes: Any, data: PartialInstance, shares: Allocation, slot: in
     """The upper lane of a device is the part that it offloads, and the lower one the rest."""
     outcome = simulate(data, shares)
     ends = np.nan_to_num(outcome.device_time, nan=np.inf, posinf=np.inf)
-    i, remark = timelines.rows_for(axes, ends)
+    i, remark = cellular.rows_for(axes, ends)
     handles = [
-        timelines.bars(axes, 0, 0, outcome.upload[i], "data upload", style.SKY, ""),
-        timelines.bars(
+        cellular.bars(axes, 0, 0, outcome.upload[i], "data upload", style.SKY, ""),
+        cellular.bars(
             axes, 0, outcome.upload[i], outcome.remote[i], "on the server", style.BLUE, ""
         ),
-        timelines.bars(axes, 1, 0, outcome.local[i], "on the device", style.ORANGE, "//////"),
+        cellular.bars(axes, 1, 0, outcome.local[i], "on the device", style.ORANGE, "//////"),
     ]
     last = float(ends[np.isfinite(ends)].max(initial=1e-9))
     waited_for = ends >= ends.max() * (1 - SAME_END)
@@ -43,7 +45,7 @@ def draw_timeline(axes: Any, data: PartialInstance, shares: Allocation, slot: in
     handles += axes.plot(
         np.full(len(rows), 1.015 * last), rows, "<", color=style.RED, label="straggler"
     )
-    timelines.reach(axes, last)
+    cellular.reach(axes, last)
     count = int(waited_for.sum())
     who = f"device {ends.argmax() + 1}" if count == 1 else f"{count} devices, which end together"
     axes.set_title(f"the round waits for {who}{remark}")
