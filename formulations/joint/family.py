@@ -11,12 +11,14 @@ from ..spaces import Choices, DecisionSpace, integers
 from . import evaluator
 from .generator import JointGenerator
 from .instance import JointInstance, Schedule
+from .labels import LABELS
 
 
 class JointFamily(KeyedFamily):
     name = "joint"
     objective = Objective(Label("cost", "J"))
     strict_name = "(19)"
+    labels = LABELS
     generator_type = JointGenerator
     extras = Extras(
         model="formulations.joint.model",

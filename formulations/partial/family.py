@@ -12,11 +12,13 @@ from ..spaces import Choices, DecisionSpace, Part, Shares, integers, reals
 from . import evaluator
 from .generator import PartialGenerator
 from .instance import Allocation, PartialInstance
+from .labels import LABELS
 from .physics import balanced, cell_sums
 
 
 class PartialFamily(KeyedFamily):
     name = "partial"
+    labels = LABELS
     generator_type = PartialGenerator
     extras = Extras(
         model="formulations.partial.model",
