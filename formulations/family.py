@@ -62,6 +62,8 @@ class Extras:
     plot: str | None = None  # a module, as `comparisons.plots.decisions` describes
     lesson: str | None = None  # a module, as `comparisons.lessons` describes
     measures: str | None = None  # a `comparisons.statistics.measures.FamilyMeasures`
+    variants: str | None = None  # a module, as `formulations.variants` describes
+    variant_methods: str | None = None  # like `methods`, for its variants; none may give a bound
 
 
 class InstanceSource(Protocol):
@@ -93,6 +95,11 @@ class Family:
 
     def __repr__(self) -> str:
         return f"<family {self.name}>"
+
+    @property
+    def base_name(self) -> str:
+        """The name of the family that a variant changes. Any other family is its own base."""
+        return self.name
 
     def extra(self, name: str) -> Any:
         """One of the `extras`, imported now, or None if the family lacks it."""

@@ -25,6 +25,7 @@ class JointScore(Score):
     task_energy_j: float
     training_energy_j: float
     paper_cost: float
+    delay_s: float  # the mean finish time of a task
 
     @property
     def violations(self) -> str:
@@ -147,6 +148,7 @@ def score(data: JointInstance, schedule: Schedule) -> JointScore:
         task_energy_j=float(outcome.task_energy.sum()),
         training_energy_j=float(outcome.training_energy.sum()),
         paper_cost=float(outcome.paper_cost().sum()),
+        delay_s=float(outcome.finish.mean()),
     )
 
 
