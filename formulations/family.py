@@ -119,6 +119,9 @@ class Family:
             return Label(stem.replace("_", " "), UNITS[ending])
         return Label(key.replace("_", " "))
 
+    def preload(self) -> None:
+        """Import and compile what `complete` and the evaluator need, before a clock starts."""
+
     # Instances
 
     def generator(self, preset: str | None = None, **settings: Any) -> InstanceSource:

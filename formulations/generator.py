@@ -129,10 +129,13 @@ class Generator:
     def draw(self, seed: int = 0, purpose: str = "test") -> Instance:
         """The instance of this seed and purpose. Its `meta` says how it was made."""
         values, notes = self.draw_values(random_streams(seed, purpose))
-        made_by = {"preset": self.preset, "seed": seed, "purpose": purpose, **self.stated}
-        name = f"{self.instance_type.family}-{self.preset}-{seed}"
-        meta = {"name": name, "generator": made_by} | notes
+        meta = self.meta_of(seed, purpose) | notes
         return build_from(self.instance_type, values | {"meta": meta})
+
+    def meta_of(self, seed: int, purpose: str) -> dict[str, Any]:
+        """The name of a draw, and the settings that make it again."""
+        made_by = {"preset": self.preset, "seed": seed, "purpose": purpose, **self.stated}
+        return {"name": f"{self.instance_type.family}-{self.preset}-{seed}", "generator": made_by}
 
     def draw_values(self, streams: Streams) -> tuple[dict[str, Any], dict[str, Any]]:
         """The instance's keys, and further entries for its `meta`."""

@@ -91,6 +91,7 @@ class MethodEntry:
         """Imports and compiles, so that the clock does not count either."""
         module, _, name = f"{__package__}.{self.function}".partition(":")
         code = import_module(module)
+        family.preload()
         if hasattr(code, "preload"):
             code.preload(family)
         return getattr(code, name)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...formulations.quantities import Bools, Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 
 ROOT_STEPS, NODE_STEPS = 1000, 25
 MOST_WAITING = 256

@@ -7,7 +7,7 @@ the last mutation.
 import numpy as np
 
 from ...formulations.quantities import Bools, Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 
 PLACE, BATCH, PLACE_BEFORE = range(3)
 LONGEST_CHAIN = 4

@@ -6,7 +6,7 @@
 import numpy as np
 
 from ...formulations.quantities import Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 
 LANES = 32  # devices solved side by side, so that the inner loop is vectorised
 MOST_VALUES = 20_000_000

@@ -6,7 +6,7 @@ from math import inf, sqrt
 import numpy as np
 
 from ...formulations.quantities import Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 from . import layout as at
 
 _GOLDEN = (sqrt(5) - 1) / 2

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...formulations.quantities import Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 from . import layout as at
 
 POOL = 12

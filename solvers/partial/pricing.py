@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...formulations.quantities import Floats, Ints
-from ..compiled import kernel
+from ...formulations.compiled import kernel
 from . import layout as at
 
 STACK = 200
