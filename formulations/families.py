@@ -14,6 +14,7 @@ from .files import PathLike, read_document, without_key
 BUILT_IN = {
     "joint": "joint.family:FAMILY",
     "partial": "partial.family:FAMILY",
+    "wireless": "wireless.family:FAMILY",
 }
 ENTRY_POINTS = "offgap.families"
 

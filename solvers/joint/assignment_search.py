@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...formulations.quantities import Bools, Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Bools, Floats, Ints
 
 ROOT_STEPS, NODE_STEPS = 1000, 25
 MOST_WAITING = 256

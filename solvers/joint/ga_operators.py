@@ -6,8 +6,8 @@ the last mutation.
 
 import numpy as np
 
-from ...formulations.quantities import Bools, Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Bools, Floats, Ints
 
 PLACE, BATCH, PLACE_BEFORE = range(3)
 LONGEST_CHAIN = 4

@@ -5,8 +5,8 @@
 
 import numpy as np
 
-from ...formulations.quantities import Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Floats, Ints
 
 LANES = 32  # devices solved side by side, so that the inner loop is vectorised
 MOST_VALUES = 20_000_000

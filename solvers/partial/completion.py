@@ -5,8 +5,8 @@ from math import inf, sqrt
 
 import numpy as np
 
-from ...formulations.quantities import Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Floats, Ints
 from . import layout as at
 
 _GOLDEN = (sqrt(5) - 1) / 2

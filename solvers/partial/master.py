@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...formulations.quantities import Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Floats, Ints
 from . import layout as at
 
 POOL = 12

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...formulations.quantities import Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Floats, Ints
 from . import layout as at
 
 STACK = 200
