@@ -12,6 +12,7 @@ SUITES = {
     "federated": "federated:against_a_loop",
     "learning": "learning:against_stable_baselines",
     "genetic": "heuristics:against_stock_deap",
+    "own": "own_problems:genetic",
     "steps": "heuristics:steps",
     "methods": "gaps:methods",
     "published": "gaps:published",

@@ -5,6 +5,7 @@ that the solver sees only numbers near 1.
 """
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -70,7 +71,9 @@ class Algebra:
         if node.is_named_expression_type():
             return terms[0]
         if all(term.body is None for term in terms):
-            return Term(float(pyo.value(node)))
+            # The node itself may hold variables without a value, multiplied by 0.
+            numbers = tuple(term.factor for term in terms)
+            return Term(float(pyo.value(node.create_node_with_local_data(numbers))))
         if isinstance(node, nodes.SumExpression):
             return self.add(terms)
         if isinstance(node, nodes.NegationExpression):
@@ -93,7 +96,8 @@ class Algebra:
     def _power(self, node: Any, base: Term, exponent: Term) -> Term:
         if exponent.body is None:
             base = _with_positive_factor(base)
-            return Term(base.factor**exponent.factor, base.body**exponent.factor)
+            power = getattr(self._library, "power", operator.pow)
+            return Term(base.factor**exponent.factor, power(base.body, exponent.factor))
         from pyomo.contrib.fbbt.fbbt import compute_bounds_on_expr  # slow to load, rarely needed
 
         least = base.factor if base.body is None else compute_bounds_on_expr(node.args[0])[0]

@@ -3,6 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,15 @@ STATES = {
 HUGE = 1e15  # SCIP's numerics/hugeval
 
 
+def _power(base: Any, exponent: float) -> Any:
+    """PySCIPOpt would multiply (1 − x)³ out, and SCIP could then not see that it is convex."""
+    return (pyscipopt.scip.buildGenExprObj(base) if exponent > 2 else base) ** exponent
+
+
+_NAMES = "quicksum", "sqrt", "log", "exp", "sin", "cos"
+FUNCTIONS = SimpleNamespace(power=_power, **{name: getattr(pyscipopt, name) for name in _NAMES})
+
+
 def solve(program: Program, request: Request) -> Outcome:
     """Run SCIP on any program."""
     outcome = _run(program, request, presolve=True)
@@ -52,7 +62,7 @@ def _run(program: Program, request: Request, presolve: bool) -> Outcome:
     solver.hideOutput("display/verblevel" not in request.options)
     with stopping_at_deadline(request.budget):
         columns = _add_columns(solver, program)
-        translation = Translation(program, columns, pyscipopt)
+        translation = Translation(program, columns, FUNCTIONS)
         _add_rows(solver, program, translation, columns)
         epigraph = _add_objective(solver, program, translation)
     if request.start is not None:

@@ -19,6 +19,10 @@ class PlainlyInfeasibleError(Exception):
     """One constraint or variable alone cannot be satisfied. The message names it."""
 
 
+class UndefinedError(InputError):
+    """The fixed values make an expression undefined, such as by a division by 0."""
+
+
 def read_program(model: Any, objective: Any) -> Program:
     """The unscaled program of a model that holds only algebraic and SOS constraints."""
     for variable in model.component_data_objects(pyo.Var, active=True):
@@ -116,7 +120,8 @@ def _split(component: Any, expression: Any) -> Any:
         terms = generate_standard_repn(expression, quadratic=False)
         is_finite = math.isfinite(terms.constant + sum(terms.linear_coefs))
     except (ArithmeticError, TypeError, ValueError) as error:
-        raise InputError(f"{component.name} cannot be evaluated: {error}") from None
+        cause = str(error) or type(error).__name__
+        raise UndefinedError(f"{component.name} cannot be evaluated: {cause}") from None
     if not is_finite:
         raise InputError(f"{component.name} holds an infinite number or NaN; check its data")
     return terms

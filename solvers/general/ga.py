@@ -16,7 +16,7 @@ from .tabu import tabu_search
 
 BLOCK = 50  # individuals between two looks at the clock
 SHAKES = 4
-TABU_MOVES = 100
+TABU_MOVES = 150
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: GaSettings) -> Answer:

@@ -10,6 +10,7 @@ from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..gaps import is_allowed_rank
 from .landscape import SEARCH_TOLERANCE, Landscape
+from .trimming import trimmed
 
 MOST_VARIABLES = 200  # SLSQP's matrices are dense, so more are improved a block at a time
 STEP = 1e-7
@@ -20,6 +21,7 @@ def polished(
     landscape: Landscape, genes: Floats, budget: Budget, rng: np.random.Generator, steps: int = 60
 ) -> Floats:
     """Genes that are no worse, after at most `steps` iterations for each block of variables."""
+    genes = trimmed(landscape, genes, budget)
     reals = np.flatnonzero(~landscape.space.is_integer)
     if len(reals) > MOST_VARIABLES:
         reals = rng.permutation(reals)
@@ -52,6 +54,7 @@ class _Descent:
         self.unit = np.ones(len(free))
         self.cost_unit = self.violation_unit = 1.0
         self._slopes_at: tuple[bytes, Floats] | None = None
+        self._edge: tuple[Floats, float] | None = None  # the slope and offset of a violation
         self._figures_at: tuple[bytes, Floats] | None = None
 
     def run(self, steps: int) -> Floats:
@@ -84,7 +87,7 @@ class _Descent:
         constraints = [
             {
                 "type": "ineq",
-                "fun": lambda y: -self._figures(y)[1],
+                "fun": lambda y: -self._violation(y),
                 "jac": lambda y: -self._slopes(y)[1],
             }
         ]
@@ -111,6 +114,15 @@ class _Descent:
             self._figures_at = y.tobytes(), self._scaled((y * self.unit)[None])[:, 0]
         return self._figures_at[1]
 
+    def _violation(self, y: Floats) -> float:
+        """An evaluator may give 0 for every allowed point, and SLSQP would then not know how much
+        room is left. The plane through the latest broken point tells it."""
+        violation = float(self._figures(y)[1])
+        if violation != 0 or self._edge is None:
+            return violation
+        slope, offset = self._edge
+        return min(float(slope @ y) + offset, 0.0)
+
     def _slopes(self, y: Floats) -> Floats:
         if self._slopes_at is None or self._slopes_at[0] != y.tobytes():
             x = (y * self.unit).clip(0, 1)
@@ -118,6 +130,11 @@ class _Descent:
             step = np.where(x > STEP * self.unit, -STEP, STEP)
             moved = self._scaled(x + np.diag(step * self.unit))
             slopes = (moved - self._figures(y)[:, None]) / step
+            violation = self._figures(y)[1]
+            if violation > 0 and (moved[1] > 0).all():
+                self._edge = slopes[1], float(violation - slopes[1] @ y)
+            elif violation >= 0 and self._edge is not None:
+                slopes[1] = self._edge[0]
             self._slopes_at = y.tobytes(), np.ascontiguousarray(slopes)  # SLSQP ignores strides
         return self._slopes_at[1]
 

@@ -12,7 +12,7 @@ from ..budget import Budget
 from .landscape import SEARCH_TOLERANCE, Landscape
 from .neighbours import changed, single_changes
 
-PRICE_STEP = 1.25
+PRICE_STEP = 1.05
 
 
 def tabu_search(

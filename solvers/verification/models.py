@@ -1,5 +1,6 @@
 """The model against the evaluator: at fixed decisions, and at its own optimum."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,8 @@ from ...formulations.base import Decision
 from ...formulations.families import build_model
 from ...formulations.modelling import active_objective
 from ..backends import run_solver
+from ..backends.reading import UndefinedError
+from ..backends.search import UnboundedError
 from ..budget import Budget
 from ..gaps import beats_bound
 from ..general.landscape import Landscape
@@ -53,15 +56,14 @@ class ModelCheck:
         if score.cost is None:  # a model cannot hold an infinite cost, and needs no rule for it
             return False
         verdict = self._fixed(decision, budget)
-        if score.allowed and self._is_too_tight(verdict, score.cost):
-            decision = self.family.representative(self.instance, decision)
-            score, verdict = (
-                self.family.score(self.instance, decision),
-                self._fixed(decision, budget),
-            )
         cause = "The model and the evaluator disagree about this decision."
         if score.allowed and self._is_too_tight(verdict, score.cost):
-            raise self._disagreement(cause, decision, verdict, _TOO_TIGHT)
+            other = self.family.representative(self.instance, decision)
+            other_score: Any = self.family.score(self.instance, other)
+            other_verdict = self._fixed(other, budget)
+            if self._is_too_tight(other_verdict, other_score.cost):
+                raise self._disagreement(cause, decision, verdict, _TOO_TIGHT)
+            decision, score, verdict = other, other_score, other_verdict
         if verdict.high is not None and (
             not score.allowed or beats_bound(verdict.high, score.cost, self.resolution)
         ):
@@ -75,6 +77,8 @@ class ModelCheck:
         if score.allowed and self._is_too_tight(verdict, score.cost):
             cause = "This decision is better than the model's optimum."
             raise self._disagreement(cause, best, verdict, _TOO_TIGHT)
+        if verdict.high == -math.inf:
+            raise self._disagreement("The model is unbounded.", best, verdict, _TOO_LOOSE)
         if verdict.high is not None:
             found = self.model.origin.read_decision(self.model)
             moved = self._moved_entry(found)
@@ -99,7 +103,12 @@ class ModelCheck:
             return self._solved(part)
 
     def _solved(self, budget: Budget) -> Verdict:
-        end = run_solver(self.model, budget)
+        try:
+            end = run_solver(self.model, budget)
+        except UndefinedError:
+            return Verdict(is_infeasible=True)
+        except UnboundedError:
+            return Verdict(high=-math.inf)
         if budget.interrupted:
             raise KeyboardInterrupt
         if end.infeasible:
@@ -126,9 +135,12 @@ class ModelCheck:
         cost = verdict.low if verdict.high is None else verdict.high
         in_model = "not allowed"
         if cost is not None:
-            in_model = f"allowed, objective {self.sense * cost:.9g}"
+            in_model = f"allowed, objective {self.family.objective.value_of(cost):.9g}"
         if (self.sense < 0) != (self.family.objective.sense == "max"):
-            advice += " The model's sense is not the family's SENSE; is that meant?"
+            advice += (
+                f" SENSE is '{self.family.objective.sense}' and the model has the other sense, so "
+                "its objective counts with a minus sign."
+            )
         verdicts = {"evaluator": said_by(self.family.score(self.instance, decision))}
         found = Counterexample(
             cause, self.instance, decision, verdicts | {"model": in_model}, advice

@@ -15,7 +15,7 @@ TOWARD_CENTRE = 0.3
 
 
 def trial_genes(landscape: Landscape, best: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Without end: the best known decision, both extremes of the integers, and then in turn a
+    """Without end: nearly the best known decision, both extremes of the integers, and then in turn a
     random decision and one near the best. Random ones alone would seldom be allowed."""
     space = landscape.space
     centre = space.sample(rng, 64).mean(axis=0)
@@ -24,7 +24,7 @@ def trial_genes(landscape: Landscape, best: Floats, rng: np.random.Generator) ->
         reals = (1 - TOWARD_CENTRE) * space.sample(rng, 1)[0] + TOWARD_CENTRE * centre
         return np.where(space.is_integer, integers, reals)
 
-    yield best
+    yield np.where(space.is_integer, best, best + 0.01 * (centre - best))
     yield with_random_reals(0 * space.top)
     yield with_random_reals(space.top)
     for turn in count():

@@ -14,6 +14,7 @@ from ...formulations.generator import check_seed
 from ..budget import Budget
 from ..general.exact import START
 from ..general.landscape import Landscape
+from ..general.sampling import varied_genes
 from ..solving import solve
 from .evaluators import check_completion, check_evaluator, check_generator
 from .findings import Disagreement, Verification
@@ -21,6 +22,7 @@ from .trials import trial_genes
 
 SMALL_SIZES = (5, 3, 2)  # for the longest axis, the next, and all others
 MOST_ENUMERATED = 4.5  # as a power of ten
+EDGE = 1e-5
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,12 @@ def _small_generator(
 def _check(instance: Instance, effort: Effort, seed: int) -> str:
     """Raises Disagreement, or says what agreed."""
     family, landscape = family_of(instance), Landscape(instance)
+    rng = np.random.default_rng(seed)
+    check_evaluator(landscape, varied_genes(landscape.space, rng, effort.decisions))
     best, source = _best_decision(landscape, effort, seed)
     best_genes = landscape.space.encode(family.choices_of(instance, best))
-    trials = trial_genes(landscape, best_genes, np.random.default_rng(seed))
+    trials = trial_genes(landscape, best_genes, rng)
     genes = np.array(list(islice(trials, effort.decisions)))
-    check_evaluator(landscape, genes)
     check_completion(landscape, genes[:5])
     name = repr(instance).strip("<>")
     try:
@@ -119,8 +122,9 @@ def _check_model(
     from .models import SOLVER_GAP, ModelCheck  # Pyomo is slow to load
 
     check, budget, compared = ModelCheck(landscape), Budget(time_limit=effort.seconds / 2), 0
-    for row in genes:
-        if not budget.exhausted():
+    for row, violation in zip(genes, landscape.figures(genes)[1], strict=True):
+        is_on_the_edge = 0 < violation < EDGE  # the two sides' tolerances may differ there
+        if not is_on_the_edge and not budget.exhausted():
             compared += check.compare_at(landscape.decision(row), budget)
     is_solved = check.compare_optima(best, Budget(10 * SOLVER_GAP, effort.seconds / 4))
     optimum = "its optimum agrees" if is_solved else "its unfinished search agrees"
