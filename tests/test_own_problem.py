@@ -14,6 +14,7 @@ import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from offgap.formulations import InputError, Shares, evaluate, from_dict, generate, load
 from offgap.solvers import BrokenBoundError, solve
+from offgap.solvers.budget import Budget
 
 ROOT = Path(__file__).parent.parent
 SERVER, UPLINK = (ROOT / "examples" / "families" / f"{name}.py" for name in ("server", "uplink"))
@@ -295,3 +296,13 @@ def test_the_commands_show_the_objective_in_its_own_sign_and_unit(offgap):
         assert float(value) == pytest.approx(optimum, rel=1e-4)
     assert "--family" in offgap("solve", "a.json", code=2).stderr
     offgap("export", "a.json", "--family", UPLINK, "-o", "model.nl")
+
+
+@pytest.mark.parametrize("method", ["ga", "local-search", "exact"])
+def test_a_slow_evaluator_does_not_carry_a_search_past_its_limit(method, monkeypatch):
+    """Each evaluation takes one second on a clock of the test's own."""
+    calls = []
+    monkeypatch.setattr(Budget, "elapsed", property(lambda budget: len(calls)))
+    instance = generate(problem(evaluate=lambda data, decision: calls.append(1) or 1.0), n=40)
+    assert solve(instance, method, time_limit=5).stopped_by == "time_limit"
+    assert len(calls) <= 6

@@ -1,5 +1,7 @@
 """`ga` for any family: a DEAP GA whose best individual is improved by local search now and then."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from ...formulations.base import Instance
@@ -8,35 +10,21 @@ from ..budget import Budget
 from ..evolution import evolve, seeded
 from ..method import Answer
 from ..settings import GaSettings
-from .landscape import Landscape
+from .landscape import Landscape, SearchOver
 from .local_search import descend
 from .operators import Operators
 from .sampling import varied_genes
 from .tabu import tabu_search
 
-BLOCK = 50  # individuals between two looks at the clock
 SHAKES = 4
 TABU_MOVES = 150
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
-    landscape = Landscape(instance)
-    search(landscape, budget, seed, settings)
-    return Answer(landscape.decision(), details={"evaluations": landscape.evaluations})
-
-
-def search(landscape: Landscape, budget: Budget, seed: int, settings: GaSettings) -> None:
-    """Leaves the best decision in the landscape."""
+    landscape = Landscape(instance, budget)
 
     def ranks_of(genes: Floats) -> Floats:
-        """Those that there is no time to score rank last."""
-        ranks = np.full((len(genes), 1), np.finfo(float).max)
-        for start in range(0, len(genes), BLOCK):
-            if landscape.evaluations and budget.exhausted():
-                break
-            ranks[start : start + BLOCK, 0] = landscape.ranks(genes[start : start + BLOCK])
-        budget.report(landscape.best_cost)
-        return ranks
+        return landscape.ranks(genes)[:, None]
 
     def improve(genes: Floats, is_repeat: bool) -> Floats:
         """Local search from the best. Where that was done before, it starts somewhere else."""
@@ -47,14 +35,15 @@ def search(landscape: Landscape, budget: Budget, seed: int, settings: GaSettings
             for _ in range(SHAKES):
                 operators.mutate(genes)
         if landscape.space.is_discrete:
-            tabu_search(landscape, genes, budget, rng, TABU_MOVES)
+            tabu_search(landscape, genes, rng, TABU_MOVES)
             return landscape.best_genes.copy()
-        return descend(landscape, genes, budget, rng)
+        return descend(landscape, genes, rng)
 
-    with seeded(seed) as rng:
+    with seeded(seed) as rng, suppress(SearchOver):
         operators = Operators(landscape.space, rng)
         first = varied_genes(landscape.space, rng, settings.population)
         evolve(first, ranks_of, operators.mate, operators.mutate, settings, budget, improve=improve)
+    return Answer(landscape.decision(), details={"evaluations": landscape.evaluations})
 
 
 def _fresh_start(landscape: Landscape, rng: np.random.Generator) -> Floats:

@@ -6,16 +6,28 @@ from ...formulations.base import Decision, Instance
 from ...formulations.families import family_of
 from ...formulations.family import Family
 from ...formulations.quantities import Floats
+from ..budget import Budget
 from ..gaps import is_allowed_rank, ranking_costs
 
 # Far below what a score allows, so that a search gains nothing from that tolerance.
 SEARCH_TOLERANCE = 1e-10
 MOST_REMEMBERED = 20_000_000  # genes
+SECONDS_BETWEEN_CHECKS = 0.05
 GENES_AT_ONCE = 1_000_000
 
 
+class SearchOver(Exception):
+    """The budget has ended. The landscape still has the best decision."""
+
+
 class Landscape:
-    def __init__(self, instance: Instance, family: Family | None = None) -> None:
+    """Scoring raises SearchOver once the budget has ended, so a search needs no clock itself."""
+
+    def __init__(
+        self, instance: Instance, budget: Budget | None = None, family: Family | None = None
+    ) -> None:
+        self.budget = budget or Budget(time_limit=None)
+        self._rows_between_checks = 1
         self.instance, self.family = instance, family or family_of(instance)
         self.space = self.family.space(instance)
         self.evaluations = 0
@@ -25,7 +37,7 @@ class Landscape:
 
     @property
     def rows_at_once(self) -> int:
-        """How many decisions to score between two looks at the clock."""
+        """How many decisions a search should hold in one stack."""
         return int(np.clip(GENES_AT_ONCE // (10 * self.space.size), 1, 256))
 
     @property
@@ -61,10 +73,24 @@ class Landscape:
         return float(self.ranks(genes[None])[0])
 
     def _evaluated(self, genes: Floats) -> tuple[Floats, Floats]:
+        """In parts that take a moment each, because a user's evaluator may be slow."""
+        figures, done = np.empty((2, len(genes))), 0
+        while done < len(genes):
+            if self.evaluations and self.budget.exhausted():
+                raise SearchOver
+            rows, started = genes[done : done + self._rows_between_checks], self.budget.elapsed
+            figures[:, done : done + len(rows)] = self._scored(rows)
+            done += len(rows)
+            seconds_for_one = max(self.budget.elapsed - started, 1e-9) / len(rows)
+            self._rows_between_checks = max(int(SECONDS_BETWEEN_CHECKS / seconds_for_one), 1)
+        return figures[0], figures[1]
+
+    def _scored(self, genes: Floats) -> tuple[Floats, Floats]:
         costs, violations = self.family.score_stack(self.instance, self.space.decode(genes))
         self.evaluations += len(genes)
         ranks = ranking_costs(costs, violations, SEARCH_TOLERANCE)
         best = int(ranks.argmin())
         if ranks[best] < self.best_rank:
             self.best_rank, self.best_genes = float(ranks[best]), genes[best].copy()
+            self.budget.report(self.best_cost)
         return costs, violations

@@ -5,6 +5,7 @@ and whenever no change of an integer helps.
 """
 
 import heapq
+from contextlib import suppress
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from ...formulations.base import Instance
 from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..method import Answer, Settings
-from .landscape import Landscape
+from .landscape import Landscape, SearchOver
 from .neighbours import neighbours
 from .polishing import polished
 
@@ -22,31 +23,30 @@ SECOND_CHANCES, SECOND_CHANCE_STEPS = 3, 15
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: Settings) -> Answer:
-    landscape, rng = Landscape(instance), np.random.default_rng(seed)
-    genes = descend(landscape, landscape.space.sample(rng, 1)[0], budget, rng)
-    return Answer(landscape.decision(genes), details={"evaluations": landscape.evaluations})
+    landscape, rng = Landscape(instance, budget), np.random.default_rng(seed)
+    with suppress(SearchOver):
+        descend(landscape, landscape.space.sample(rng, 1)[0], rng)
+    return Answer(landscape.decision(), details={"evaluations": landscape.evaluations})
 
 
-def descend(
-    landscape: Landscape, genes: Floats, budget: Budget, rng: np.random.Generator
-) -> Floats:
-    """A local optimum near these genes, or the best on the way there when time runs out."""
-    genes = polished(landscape, genes, budget, rng)
+def descend(landscape: Landscape, genes: Floats, rng: np.random.Generator) -> Floats:
+    """A local optimum near these genes."""
+    genes = polished(landscape, genes, rng)
     rank = landscape.rank(genes)
-    while not budget.exhausted():
-        changes = _best_changes(landscape, genes, budget)
+    while True:
+        changes = _best_changes(landscape, genes)
         if changes and changes[0][0] < rank:
             rank, genes = changes[0]
             continue
         if landscape.space.is_discrete:
             break
         enough = rank - LEAST_GAIN * abs(rank)
-        genes = polished(landscape, genes, budget, rng)
+        genes = polished(landscape, genes, rng)
         rank = landscape.rank(genes)
         for _, change in changes:
             if rank < enough:
                 break
-            trial = polished(landscape, change, budget, rng, SECOND_CHANCE_STEPS)
+            trial = polished(landscape, change, rng, SECOND_CHANCE_STEPS)
             if (trial_rank := landscape.rank(trial)) < rank:
                 rank, genes = trial_rank, trial
         if rank >= enough:
@@ -54,14 +54,10 @@ def descend(
     return genes
 
 
-def _best_changes(
-    landscape: Landscape, genes: Floats, budget: Budget
-) -> list[tuple[float, Floats]]:
+def _best_changes(landscape: Landscape, genes: Floats) -> list[tuple[float, Floats]]:
     """The few best neighbours with their ranks, best first."""
     best: list[tuple[float, Floats]] = []
     for rows in neighbours(landscape.space, genes, landscape.rows_at_once):
-        if budget.exhausted():
-            break
         ranked = [*best, *zip(landscape.ranks(rows).tolist(), rows, strict=True)]
         best = heapq.nsmallest(SECOND_CHANCES, ranked, key=lambda pair: pair[0])
     return best

@@ -1,13 +1,11 @@
 """Improves the real numbers of a decision by SLSQP, with its integers held."""
 
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from scipy.optimize import minimize
 
 from ...formulations.quantities import Floats
-from ..budget import Budget
 from ..gaps import is_allowed_rank
 from .landscape import SEARCH_TOLERANCE, Landscape
 from .trimming import trimmed
@@ -18,17 +16,15 @@ BISECTIONS = 30
 
 
 def polished(
-    landscape: Landscape, genes: Floats, budget: Budget, rng: np.random.Generator, steps: int = 60
+    landscape: Landscape, genes: Floats, rng: np.random.Generator, steps: int = 60
 ) -> Floats:
     """Genes that are no worse, after at most `steps` iterations for each block of variables."""
-    genes = trimmed(landscape, genes, budget)
+    genes = trimmed(landscape, genes)
     reals = np.flatnonzero(~landscape.space.is_integer)
     if len(reals) > MOST_VARIABLES:
         reals = rng.permutation(reals)
     for start in range(0, len(reals), MOST_VARIABLES):
-        if budget.exhausted():
-            break
-        genes = _Descent(landscape, genes, reals[start : start + MOST_VARIABLES], budget).run(steps)
+        genes = _Descent(landscape, genes, reals[start : start + MOST_VARIABLES]).run(steps)
     return genes
 
 
@@ -47,8 +43,8 @@ class _Descent:
     """Each variable is measured in its own unit, in which the cost curves about equally. SLSQP
     starts from a unit Hessian, and would otherwise spend most of its steps on learning that."""
 
-    def __init__(self, landscape: Landscape, genes: Floats, free: Any, budget: Budget) -> None:
-        self.landscape, self.start, self.free, self.budget = landscape, genes, free, budget
+    def __init__(self, landscape: Landscape, genes: Floats, free: Any) -> None:
+        self.landscape, self.start, self.free = landscape, genes, free
         self.best, self.best_rank = genes, landscape.rank(genes)
         self.last = genes
         self.unit = np.ones(len(free))
@@ -58,7 +54,7 @@ class _Descent:
         self._figures_at: tuple[bytes, Floats] | None = None
 
     def run(self, steps: int) -> Floats:
-        with suppress(TimeoutError), np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):
             if self._choose_units():
                 self._minimise(steps)
         if is_allowed_rank(self.best_rank) and not is_allowed_rank(self.landscape.rank(self.last)):
@@ -145,8 +141,6 @@ class _Descent:
         return np.nan_to_num(figures, nan=1e6, posinf=1e6)
 
     def _evaluated(self, points: Floats) -> tuple[Floats, Floats]:
-        if self.budget.exhausted():
-            raise TimeoutError
         return self.landscape.figures(self._with(points))
 
     def _with(self, points: Floats) -> Floats:

@@ -4,13 +4,15 @@ A solver keeps constraints only to its tolerance, and may put a share at exactly
 formula is 0/0. A very small step toward a safe point mends both at almost no cost.
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from ...formulations.base import Decision, Instance
 from ...formulations.families import family_of
 from ..budget import Budget
 from ..gaps import is_allowed_rank
-from .landscape import Landscape
+from .landscape import Landscape, SearchOver
 from .polishing import polished
 from .sampling import varied_genes
 
@@ -21,7 +23,7 @@ STEPS = 10.0 ** np.arange(-12, -2)
 def repaired(instance: Instance, decision: Decision, allowed: Decision | None = None) -> Decision:
     """The best decision near this one, with the same integers. `allowed` may show the way."""
     family = family_of(instance).without_completion()
-    landscape, rng = Landscape(instance, family), np.random.default_rng(0)
+    landscape, rng = Landscape(instance, family=family), np.random.default_rng(0)
     space = landscape.space
     if space.is_discrete:
         return decision
@@ -35,5 +37,7 @@ def repaired(instance: Instance, decision: Decision, allowed: Decision | None = 
     moves = np.where(space.is_integer, 0, np.array(aims) - genes)
     candidates = (genes + STEPS[:, None, None] * moves).reshape(-1, space.size)
     nearest = candidates[landscape.ranks(candidates).argmin()]
-    polished(landscape, nearest, Budget(time_limit=0.5), rng, steps=10)
+    landscape.budget = Budget(time_limit=0.5)
+    with suppress(SearchOver):
+        polished(landscape, nearest, rng, steps=10)
     return landscape.decision() if is_allowed_rank(landscape.best_rank) else decision

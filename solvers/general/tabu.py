@@ -8,16 +8,13 @@ and falls while it is inside (strategic oscillation).
 import numpy as np
 
 from ...formulations.quantities import Floats
-from ..budget import Budget
 from .landscape import SEARCH_TOLERANCE, Landscape
 from .neighbours import changed, single_changes
 
 PRICE_STEP = 1.05
 
 
-def tabu_search(
-    landscape: Landscape, genes: Floats, budget: Budget, rng: np.random.Generator, moves: int
-) -> None:
+def tabu_search(landscape: Landscape, genes: Floats, rng: np.random.Generator, moves: int) -> None:
     """The landscape remembers the best allowed decision on the way."""
     space, price = landscape.space, None
     free_from = np.zeros(space.size, int)  # the move from which a gene may change again
@@ -26,7 +23,7 @@ def tabu_search(
         positions, values = single_changes(space, genes)
         allowed = rng.permutation(np.flatnonzero(free_from[positions] <= move))
         tried = allowed[: landscape.rows_at_once]
-        if not tried.size or budget.exhausted():
+        if not tried.size:
             return
         rows = changed(genes, positions[tried], values[tried])
         costs, violations = landscape.figures(rows)

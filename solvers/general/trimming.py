@@ -7,7 +7,6 @@ so a gradient method crawls. Trimming evens such devices out in a few rounds.
 import numpy as np
 
 from ...formulations.quantities import Bools, Floats, Ints
-from ..budget import Budget
 from .landscape import Landscape
 from .neighbours import changed
 
@@ -16,7 +15,7 @@ BISECTIONS = 10
 LEAST_CUT = 1e-4  # of a share
 
 
-def trimmed(landscape: Landscape, genes: Floats, budget: Budget) -> Floats:
+def trimmed(landscape: Landscape, genes: Floats) -> Floats:
     """Genes that are no worse."""
     space = landscape.space
     if not space.share_groups:
@@ -26,8 +25,6 @@ def trimmed(landscape: Landscape, genes: Floats, budget: Budget) -> Floats:
     for _ in range(ROUNDS):
         trial = genes.copy()
         for start in range(0, len(shares), landscape.rows_at_once):
-            if budget.exhausted():
-                return genes
             block = shares[start : start + landscape.rows_at_once]
             trial[block] = _least_needed(landscape, genes, rank, block)
         for group in space.share_groups:

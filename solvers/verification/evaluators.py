@@ -1,5 +1,6 @@
 """Checks that need no model: the evaluator against itself, and against its optional helpers."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..gaps import beats_bound, is_allowed_rank, ranking_costs
 from ..general.enumeration import ALLOWED_VIOLATION
-from ..general.landscape import Landscape
+from ..general.landscape import Landscape, SearchOver
 from ..general.polishing import polished
 from .findings import Counterexample, Disagreement
 
@@ -52,11 +53,13 @@ def check_completion(landscape: Landscape, genes: Floats) -> None:
     family, instance = landscape.family, landscape.instance
     if (free := family.without_completion()) is family:
         return
-    whole, rng = Landscape(instance, free), np.random.default_rng(0)
     for row in genes:
         decision = landscape.decision(row)
+        whole = Landscape(instance, Budget(time_limit=1), free)
         start = whole.space.encode(free.choices_of(instance, decision))
-        better = whole.decision(polished(whole, start, Budget(time_limit=1), rng, steps=20))
+        with suppress(SearchOver):
+            polished(whole, start, np.random.default_rng(0), steps=20)
+        better = whole.decision()
         own: Any = family.score(instance, decision)
         other: Any = family.score(instance, better)
         if other.allowed and (not own.allowed or beats_bound(other.cost, own.cost)):

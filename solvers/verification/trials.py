@@ -15,8 +15,8 @@ TOWARD_CENTRE = 0.3
 
 
 def trial_genes(landscape: Landscape, best: Floats, rng: np.random.Generator) -> Iterator[Floats]:
-    """Without end: nearly the best known decision, both extremes of the integers, and then in turn a
-    random decision and one near the best. Random ones alone would seldom be allowed."""
+    """Without end: nearly the best known decision, both extremes of the integers, and then in turn
+    a random decision and one near the best. Random ones alone would seldom be allowed."""
     space = landscape.space
     centre = space.sample(rng, 64).mean(axis=0)
 
