@@ -88,6 +88,7 @@ class Family:
     presets: Mapping[str, Any] = {}  # named settings; the first is the default
     file_settings: tuple[str, ...] = ()  # the generator's settings that are paths
     own_methods: Mapping[str, Any] = {}  # a user's functions from an instance to a decision
+    curve_figures: tuple[str, ...] = ()  # of the score, which a learning curve has beside the cost
     strict_name = "strict"  # what the problem is called when every constraint is hard
     is_built_in = True
     definition: Any = None  # what the user wrote, unless the family is built in
@@ -143,6 +144,18 @@ class Family:
     def sizes(self, instance: Any) -> dict[str, int]:
         """The counts that describe an instance, such as its devices."""
         return instance.sizes
+
+    # What a learner sees
+
+    def observe(self, instance: Any) -> Floats | None:
+        """An observation that is ready for a network, or None to have the data scaled instead."""
+        return None
+
+    def observed_data(self, instance: Instance) -> dict[str, Floats]:
+        """The numbers and arrays that a learner may see, by name and unscaled."""
+        numeric = np.ndarray | np.number | int | float
+        values = instance._values().items()
+        return {name: np.asarray(v, float) for name, v in values if isinstance(v, numeric)}
 
     # Decisions
 

@@ -35,6 +35,7 @@ class OwnProblem(Family):
         self._evaluate = definition.required("evaluate", "data, decision")
         self._evaluate_batch = definition.function("evaluate_batch")
         self._complete = definition.function("complete")
+        self._observe = definition.function("observe")
         self.has_model = definition.function("model") is not None
         self.objective = definition.objective(Objective(Label("objective")))
         self.labels, self.presets = definition.labels(), definition.table("PRESETS")
@@ -82,6 +83,24 @@ class OwnProblem(Family):
         except InputError:  # it needs settings, or files that are not here
             return {}
         return {name: value for name, value in values.items() if name != "meta"}
+
+    # What a learner sees
+
+    def observe(self, instance: OwnInstance) -> Floats | None:
+        if not self._observe:
+            return None
+        returned = call(self._observe, instance)
+        with blaming(place_of(self._observe)):
+            if returned is None or isinstance(returned, str):
+                raise InputError(f"it returned {returned!r:.40}; return an array of numbers")
+            return np.atleast_1d(read_value("the observation", returned, like=0.0))
+
+    def observed_data(self, instance: Any) -> dict[str, Floats]:
+        """A function `observe` takes the place of the data, since it may hide some on purpose."""
+        observation = self.observe(instance)
+        if observation is None:
+            return super().observed_data(instance)
+        return {"observation": observation}
 
     # Decisions
 

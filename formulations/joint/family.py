@@ -17,6 +17,7 @@ from .labels import LABELS
 class JointFamily(KeyedFamily):
     name = "joint"
     objective = Objective(Label("cost", "J"))
+    curve_figures = ("paper_cost",)
     strict_name = "(19)"
     labels = LABELS
     generator_type = JointGenerator
