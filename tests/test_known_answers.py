@@ -25,8 +25,8 @@ def assert_in_range(result, between):
         assert "device" in result.reason
     else:
         assert result.status == "optimal"
-        assert result.cost >= between[0] * (1 - 1e-5)
-        assert result.bound <= between[1] * (1 + 1e-5)
+        assert result.cost >= between[0] - 1e-5 * abs(between[0])
+        assert result.bound <= between[1] + 1e-5 * abs(between[1])
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -28,6 +28,7 @@ class WirelessFamily(KeyedFamily):
     }
     extras = Extras(
         model="formulations.wireless.model",
+        methods="solvers.wireless.table:METHODS",
     )
 
     def preload(self) -> None:

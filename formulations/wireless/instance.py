@@ -58,5 +58,5 @@ class Schedule(Decision):
     """Each device's mode x, the share a of the frame for harvesting, and the shares τ to send."""
 
     offload: Ints
-    harvest: float
+    harvest: Any  # a number, or an array in a stack of schedules
     send: Floats

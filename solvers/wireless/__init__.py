@@ -1,0 +1,1 @@
+"""The methods that `wireless` has of its own."""

@@ -1,0 +1,11 @@
+"""The methods that `wireless` has of its own. An instance is one frame, so each sees all of it."""
+
+from ..method import MethodEntry
+
+METHODS = {
+    "exact": MethodEntry(
+        "wireless.exact:run", "the fastest way to a proven optimum", uses_gap=True
+    ),
+    "local": MethodEntry("wireless.rules:local", "offload nothing"),
+    "offload-all": MethodEntry("wireless.rules:offload_all", "offload all that can be"),
+}
