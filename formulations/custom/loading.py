@@ -115,6 +115,11 @@ def from_module(module: Any, name: str | None = None) -> Family:
 
 @lru_cache(maxsize=32)
 def _from_source(source: SourceFile) -> Family:
+    return from_source_afresh(source)
+
+
+def from_source_afresh(source: SourceFile) -> Family:
+    """Runs the file now, even if the same contents have been run before."""
     _check_name(source.path.stem)
     module = source.run()
     cloudpickle.register_pickle_by_value(module)  # no other process can import it by name
