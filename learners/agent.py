@@ -13,7 +13,7 @@ import torch
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, blaming, require_known
-from ..formulations.families import BUILT_IN, AnyFamily
+from ..formulations.families import BUILT_IN, AnyFamily, family_of
 from ..formulations.files import PathLike, checked_path, replacing
 from ..solvers.budget import Budget
 from ..solvers.method import Answer, Run, Settings, Sight
@@ -85,14 +85,14 @@ class Agent:
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:
         Settings.read(settings)
-        if instance.family != (family := self.training.family):
+        family = self.training.family
+        is_base = family == self.training.written_for == family_of(instance).base_name
+        if instance.family != family and not is_base:  # a variant keeps its base's keys
             raise InputError(f"this {self.name} agent is for {family}, not for {instance.family}")
-        for name, value in self.policy.traits(instance).items():
-            if value != (trained := self.policy.fits.get(name)):
-                raise InputError(
-                    f"this {self.name} agent was trained with {name} = {trained}, "
-                    f"and the instance has {value}; train one with the instance's settings"
-                )
+        if reason := self.policy.misfit(instance):
+            raise InputError(
+                f"this {self.name} agent {reason}; train one with the instance's settings"
+            )
         return self._run
 
     def _run(self, instance: Instance, budget: Budget, seed: int) -> Answer:

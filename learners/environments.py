@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..formulations.base import Instance
@@ -174,4 +175,5 @@ def sight(family: AnyFamily, parallel: bool) -> Sight:
 
 
 def _module(family: AnyFamily) -> Any:
-    return find_family(family).extra("environment")
+    """The family's own module of environments, or else the general one."""
+    return find_family(family).extra("environment") or import_module(".general.env", __package__)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ..formulations.base import Instance
 from ..formulations.errors import InputError
+from ..formulations.families import family_of
 from ..formulations.family import InstanceSource
 
 
@@ -21,9 +22,17 @@ class Episodes:
             return self.source
         return self.checked(self.source.draw(fresh_seed(rng), "train"))
 
+    def in_play(self, drawn: Any) -> Any:
+        """The instance of an environment's last reset. A fixed one needs no reset."""
+        if drawn is None and not isinstance(self.source, Instance):
+            raise InputError("this environment has no instance yet; call reset first")
+        return self.source if drawn is None else drawn
+
     def checked(self, instance: Any) -> Any:
-        if instance.sizes != self.example.sizes:
-            raise InputError("an environment needs one size of instance; give devices and cells")
+        family = family_of(self.example)
+        if family.sizes(instance) != (sizes := family.sizes(self.example)):
+            names = " and ".join(sizes) or "its sizes"
+            raise InputError(f"an environment needs one size of instance; give {names}")
         return instance
 
 

@@ -23,6 +23,13 @@ class Policy(nn.Module):
     def traits(instance: Any) -> dict[str, Any]:
         raise NotImplementedError
 
+    def misfit(self, instance: Any) -> str | None:
+        """Why it cannot decide on an instance, in words that follow "this agent"; or None."""
+        for name, value in self.traits(instance).items():
+            if value != (trained := self.fits.get(name)):
+                return f"was trained with {name} = {trained}, and the instance has {value}"
+        return None
+
     def decide(self, instance: Any, rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
@@ -37,10 +44,13 @@ class Learner(nn.Module):
     policy_type: ClassVar[type[Policy]]
     policy: Any
 
-    def __init__(self, generator: Any, example: Any, settings: Any) -> None:
+    def __init__(
+        self, generator: Any, example: Any, settings: Any, fits: dict[str, Any] | None = None
+    ) -> None:
+        """`fits` is for the policy. By default it holds the traits of the example instance."""
         super().__init__()
         self.generator, self.settings = generator, settings
-        self.policy = self.policy_type(self.policy_type.traits(example), settings)
+        self.policy = self.policy_type(fits or self.policy_type.traits(example), settings)
 
     def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
         """Train on a little fresh experience, and return the number of steps taken."""

@@ -79,3 +79,37 @@ class DdpgPlusSettings(LearnerSettings):
     size_spread: float = Field(2.5, ge=1, le=10, description="train on sizes within this factor")
     ends_together: bool = Field(True, description="pick a round time, and let each CPU follow")
     pools: bool = Field(True, description="each device sees sums over its cell and over all")
+
+
+class GeneralSettings(LearnerSettings):
+    hidden: Layers = Field((64, 64, 64), description="widths of the hidden layers")
+    learning_rate: float = Field(3e-3, gt=0, le=1, description="of Adam, at the start")
+    last_rate: float = Field(0.02, ge=0, le=1, description="the last rate, over the first")
+    validation: int = Field(64, ge=0, le=1000, description="instances that pick the best weights")
+    batch_size: int = Field(32, ge=1, le=4096, description="instances in an update")
+    buffer: int = Field(1024, ge=1, le=100_000, description="instances kept for replay")
+    repair: bool = Field(True, description="move a decision back inside the hard constraints")
+
+
+class DqnSettings(GeneralSettings):
+    plays: int = Field(24, ge=2, le=256, description="decisions scored on each training instance")
+    first_changes: float = Field(3, gt=0, description="entries that ε changes, at the start")
+    last_changes: float = Field(1.5, gt=0, description="entries that ε changes, at the end")
+
+
+class GeneralDdpgSettings(GeneralSettings):
+    plays: int = Field(
+        24, ge=4, le=256, multiple_of=4, description="decisions scored on each training instance"
+    )
+    noise: float = Field(0.5, gt=0, description="standard deviation of the noise, at the start")
+    last_noise: float = Field(0.1, gt=0, description="the same, at the end")
+    entropy: float = Field(0.1, gt=0, description="weight of the integers' entropy, at the start")
+    last_entropy: float = Field(0.02, gt=0, description="the same, at the end")
+
+
+class DrooSettings(GeneralSettings):
+    network: Literal["shared", "flat"] = Field("shared", description="shared by devices, or not")
+    candidates: int = Field(64, ge=1, le=4096, description="the largest K; 1 is the network alone")
+    noise: float = Field(1.0, ge=0, description="on the scores of further candidates in training")
+    update_interval: int = Field(10, ge=1, le=1000, description="frames between updates")
+    adaptation_interval: int = Field(32, ge=0, description="frames between changes of K; 0: never")

@@ -7,7 +7,7 @@ from typing import Any
 from ..formulations.errors import InputError, require_known
 from ..formulations.families import AnyFamily, built_in_families, find_family
 from ..solvers.method import Sight
-from .settings import LearnerSettings
+from .settings import DqnSettings, DrooSettings, GeneralDdpgSettings, LearnerSettings
 
 ANY_FAMILY = "any"
 
@@ -26,7 +26,36 @@ class LearnerEntry:
         return resolve_name(f"{__package__}.{self.learner}")
 
 
-GENERAL: dict[str, LearnerEntry] = {}
+_ENTRIES = [
+    LearnerEntry(
+        "dqn",
+        ANY_FAMILY,
+        "deep Q-learning, for integer decisions",
+        Sight.HORIZON,
+        DqnSettings,
+        80_000,
+        "general.dqn:Dqn",
+    ),
+    LearnerEntry(
+        "ddpg",
+        ANY_FAMILY,
+        "an actor and a critic, for real and mixed decisions",
+        Sight.HORIZON,
+        GeneralDdpgSettings,
+        60_000,
+        "general.ddpg:Ddpg",
+    ),
+    LearnerEntry(
+        "droo",
+        ANY_FAMILY,
+        "learns from the best of K candidates, for binary decisions",
+        Sight.HORIZON,
+        DrooSettings,
+        80_000,
+        "general.droo:Droo",
+    ),
+]
+GENERAL = {entry.name: entry for entry in _ENTRIES}
 
 
 def learners_of(family: AnyFamily) -> dict[str, LearnerEntry]:

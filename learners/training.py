@@ -11,17 +11,16 @@ import numpy as np
 import torch
 
 from ..formulations.errors import InputError, blaming
-from ..formulations.families import AnyFamily, evaluate, find_family
-from ..formulations.family import InstanceSource
+from ..formulations.families import AnyFamily, find_family
 from ..formulations.files import PathLike
 from ..formulations.generator import check_seed
 from ..formulations.quantities import Quantity, read_array
 from ..solvers.budget import Budget
-from ..solvers.solving import solve
 from .agent import DAMAGE, Agent, Training, kept_point, read_tensors, write_tensors
-from .learner import Learner, Policy
+from .learner import Learner
 from .networks import one_thread
 from .table import learner_named
+from .validation import Validation
 
 CHECKPOINT_FORMAT = "offgap-checkpoint/1"
 CHECKS = 20
@@ -77,11 +76,11 @@ def train(
         "steps": steps,
         "settings": chosen.model_dump(mode="json"),
     }
-    validation = Validation(generator, chosen.validation)
     with one_thread(), torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         with _device(torch_device):
             learner = entry.load()(generator, generator.draw(seed, "train"), chosen)
+        validation = Validation(generator, chosen.validation)
         kept = torch.nn.ModuleDict({"learner": learner, "best": copy.deepcopy(learner.policy)})
         state = _resume(checkpoint, kept, plan)
         budget = Budget(time_limit=time_limit)
@@ -118,29 +117,6 @@ def train(
     policy: Any = kept["best"].cpu()
     how = state.steps, state.seconds, budget.stopped_by, state.curve
     return Agent(policy, Training(method, instances, seed, *how, family.name, entry.family))
-
-
-class Validation:
-    """Instances apart from those of training and of tests. Optima are only for the log."""
-
-    def __init__(self, generator: InstanceSource, count: int) -> None:
-        self.instances = [generator.draw(seed, "validation") for seed in range(count)]
-        self.optima = [solve(each, gap=2e-3, time_limit=1).bound for each in self.instances]
-
-    def measure(self, policy: Policy) -> dict[str, Any]:
-        with torch.no_grad():
-            rng = np.random.default_rng(0)
-            scores = [evaluate(each, policy.decide(each, rng)) for each in self.instances]
-        pairs = [(s.cost, bound) for s, bound in zip(scores, self.optima, strict=True) if s.allowed]
-        gaps = [cost / bound - 1 for cost, bound in pairs if bound]
-        figures = {
-            "allowed": [score.allowed for score in scores],
-            "cost": [cost for cost, _ in pairs],
-            "gap": gaps,
-            "optimum": [bound for _, bound in pairs if bound],
-            "paper_cost": [score.paper_cost for score in scores if hasattr(score, "paper_cost")],
-        }
-        return {name: float(np.mean(each)) if each else None for name, each in figures.items()}
 
 
 def _check(learner: Learner, best: torch.nn.Module, validation: Validation, state: State) -> None:

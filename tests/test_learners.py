@@ -9,13 +9,17 @@ from offgap.formulations.families import find_family
 from offgap.learners import load_agent, train, training
 from offgap.learners.agent import AGENT_FORMAT, kept_point, read_tensors, write_tensors
 from offgap.learners.networks import Adam, Mlp
-from offgap.learners.table import learner_named, learner_names
+from offgap.learners.table import learner_named, learners_of
 from offgap.solvers import solve
 
 SMALL = {
     "joint": {"preset": "congested", "devices": 6, "cells": 2, "slots": 5},
     "partial": {"devices": 4, "cells": 2},
 }
+
+
+def learners_written_for(family):
+    return [name for name, entry in learners_of(family).items() if entry.family == family]
 
 
 def brief(name, **changes):
@@ -67,7 +71,7 @@ def test_training_beats_the_untrained_self_and_random(
     assert cost < of_random * mean_cost("random", instances)
 
 
-@pytest.mark.parametrize("name", learner_names())
+@pytest.mark.parametrize("name", [*learners_written_for("joint"), *learners_written_for("partial")])
 def test_the_same_seed_gives_the_same_agent_also_through_a_kill_and_a_file(
     name, tmp_path, monkeypatch
 ):

@@ -1,0 +1,148 @@
+"""`ddpg`: a deterministic actor that follows a critic's gradient, for real and mixed decisions.
+
+It departs from the DDPG of Lillicrap et al. (2016) in these ways:
+
+- An episode is one step. The critic's target is then the reward alone, with no discount and no
+  target networks.
+- Each instance is played several times, with Gaussian noise that falls during training. The
+  reward is a decision's rank among these.
+- The critic is of first order in the action. It takes the state s and the actor's action u, and
+  its outputs g give Q(s, a) = Q(s, u) + g(s, u) · (a - u). The actor needs only this gradient, and
+  a critic of the whole Q spends most of its weights on the part that no action changes.
+- For an integer, the actor has a score for each option, and the critic has a value for each.
+  Options are explored by the softmax of the scores, and a bonus for entropy keeps that going.
+- A real number that belongs to the same device as an integer has one output for each option of
+  that integer. So a device can ask for CPU if it offloads, and for none if it does not.
+- The actor pays a little for very large outputs, from which it could not come back.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...formulations.base import Instance
+from ...formulations.family import InstanceSource
+from ...formulations.spaces import DecisionSpace
+from ..replay import Replay
+from ..settings import GeneralDdpgSettings
+from .actions import Actions, width_of
+from .base import GeneralLearner, GeneralPolicy, unfit_space
+from .layout import MOST_OPTIONS, Layout
+from .networks import Optimiser, SharedNetwork, on_grid
+from .repair import Proposal
+from .rewards import rank_rewards
+
+INSTANCES_PER_UPDATE = 8
+LARGEST_FREE_OUTPUT = 6.0
+ACTOR_RATE = 0.3  # of the critic's, which must keep up with it
+
+
+class Actor(GeneralPolicy):
+    def __init__(self, fits: dict[str, Any], settings: GeneralDdpgSettings) -> None:
+        super().__init__(fits, settings)
+        self.width = width_of(self.layout)
+        self.network = SharedNetwork(self.layout, self.input_count, settings.hidden, self.width)
+
+    def propose(self, instance: Instance, space: DecisionSpace, inputs: Tensor) -> Proposal:
+        outputs = self.network(inputs)[0].cpu().numpy()
+        return Actions(self.layout, space).proposal(outputs, space.top)
+
+
+class Ddpg(GeneralLearner):
+    policy_type = Actor
+
+    def __init__(
+        self, generator: InstanceSource, example: Instance, settings: GeneralDdpgSettings
+    ) -> None:
+        super().__init__(generator, example, settings)
+        layout, width, size = self.policy.layout, self.policy.width, self.space.size
+        self.actions = Actions(layout, self.space)
+        critic_inputs = self.policy.input_count + width * len(layout.parts)
+        self.critic = SharedNetwork(layout, critic_inputs, settings.hidden, width)
+        self.actor_optimiser = Optimiser(self.policy.parameters())
+        self.critic_optimiser = Optimiser(self.critic.parameters())
+        self.states = Replay(self.capacity, *self.input_shape)
+        self.tops = Replay(self.capacity, size)
+        self.outputs = Replay(self.capacity, size, width)
+        self.options = Replay(self.capacity, size, settings.plays)
+        self.deviations = Replay(self.capacity, size, settings.plays)
+        self.rewards = Replay(self.capacity, settings.plays)
+
+    def check_space(self, layout: Layout) -> None:
+        options = max(part.options for part in layout.parts.values())
+        if self.space.is_discrete and options <= MOST_OPTIONS:
+            raise unfit_space("ddpg", layout, "real and mixed decisions")
+
+    def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
+        self.play(rng, progress)
+        self.update_critic(rng, progress)
+        self.update_actor(rng, progress)
+        return INSTANCES_PER_UPDATE
+
+    def play(self, rng: np.random.Generator, progress: float) -> None:
+        settings, actions = self.settings, self.actions
+        batch = self.draw(rng, INSTANCES_PER_UPDATE)
+        with torch.no_grad():
+            outputs = self.policy.network(batch.inputs)
+        centre, tops = outputs.cpu().numpy()[:, None], batch.tops[:, None]
+        shape = INSTANCES_PER_UPDATE, settings.plays, self.space.size
+        gumbel = rng.gumbel(size=(*shape, self.policy.width))
+        options = actions.best_options(centre + gumbel, tops)
+        noise = rng.standard_normal(shape)
+        noise[:, 1::2] = -noise[:, ::2]
+        # A changed integer would drown the effect of the noise. So in a mixed decision, half of
+        # the plays explore the real numbers and half the integers, and each half has its ranks.
+        half, groups = settings.plays // 2, 1
+        if actions.is_choice.any():
+            options[:, :half], noise[:, half:], groups = options[:, :1], 0, 2
+        size = settings.noise * (settings.last_noise / settings.noise) ** progress
+        played = np.take_along_axis(centre, options[..., None], axis=-1)[..., 0] + size * noise
+        costs, violations = batch.scored(actions.genes(played, options, tops))
+        by_group = INSTANCES_PER_UPDATE, groups, -1
+        rewards = rank_rewards(costs.reshape(by_group), violations.reshape(by_group))
+        deviations = np.where(actions.is_choice, 1, noise / math.sqrt((~actions.is_choice).sum()))
+
+        tensor = self.policy.tensor
+        self.states.add(batch.inputs)
+        self.tops.add(tensor(tops[:, 0]))
+        self.outputs.add(outputs)
+        self.options.add(tensor(options).transpose(1, 2))
+        self.deviations.add(tensor(deviations).transpose(1, 2))
+        self.rewards.add(tensor(rewards).flatten(1))
+
+    def gradients(self, states: Tensor, outputs: Tensor) -> Tensor:
+        """The critic: dQ/da for each real output, and the value of each option of an integer."""
+        action = on_grid(self.policy.layout, self.input_shape[:-1], outputs / 2)
+        return self.critic(torch.cat([states, action], dim=-1))
+
+    def update_critic(self, rng: np.random.Generator, progress: float) -> None:
+        chosen = rng.integers(len(self.states), size=self.batch_size)
+        gradients = self.gradients(self.states.rows[chosen], self.outputs.rows[chosen])
+        terms = gradients.gather(2, self.options.rows[chosen].long()) * self.deviations.rows[chosen]
+        groups = 2 if self.actions.is_choice.any() else 1
+        values = terms.sum(dim=1).unflatten(1, (groups, -1))
+        advantages = (values - values.mean(dim=2, keepdim=True)).flatten(1)
+        loss = (advantages - self.rewards.rows[chosen]).square().mean()
+        self.critic_optimiser.descend(loss, self.learning_rate(progress))
+
+    def update_actor(self, rng: np.random.Generator, progress: float) -> None:
+        settings, actions = self.settings, self.actions
+        chosen = rng.integers(len(self.states), size=max(self.batch_size // 2, 1))
+        states = self.states.rows[chosen]
+        outputs = self.policy.network(states)  # (instances, genes, options)
+        with torch.no_grad():
+            gradients = self.gradients(states, outputs)
+        is_choice = self.policy.tensor(actions.is_choice).bool()[:, None]
+        options = torch.arange(self.policy.width, device=states.device)
+        exists = options <= self.tops.rows[chosen, :, None] * is_choice
+        log_chances = outputs.masked_fill(~exists, -1e4).log_softmax(dim=-1)
+        chances = log_chances.exp()
+        temperature = settings.entropy * (settings.last_entropy / settings.entropy) ** progress
+        of_choices = chances * (gradients - temperature * log_chances)
+        of_reals = chances[:, actions.leaders].detach() * gradients * outputs
+        excess = (outputs.abs() - LARGEST_FREE_OUTPUT).relu()
+        gain = torch.where(is_choice, of_choices, of_reals) - 0.01 * excess.square()
+        self.actor_optimiser.descend(-gain.mean(), ACTOR_RATE * self.learning_rate(progress))

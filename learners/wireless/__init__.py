@@ -1,0 +1,1 @@
+"""The settings of the learners on `wireless`."""
