@@ -28,11 +28,16 @@ class WirelessFamily(KeyedFamily):
     }
     extras = Extras(
         model="formulations.wireless.model",
+        learners="learners.wireless.table:LEARNERS",
         methods="solvers.wireless.table:METHODS",
     )
 
     def preload(self) -> None:
         import_module(".completion", __package__)
+
+    def observe(self, instance: WirelessInstance) -> Floats:
+        """The gains times a million, as in DROO."""
+        return instance.gain * 1e6
 
     def read_decision(self, instance: WirelessInstance, values: object) -> Schedule:
         return evaluator.read_decision(instance, values)
