@@ -50,7 +50,7 @@ class Origin:
     instance: Instance
     form: str
     read_decision: Callable[[Any], Decision] | None  # None once the model is relaxed
-    cost_scale: float = 1.0  # a solver divides the cost by this, to bring it near 1
+    cost_scale: float | None = 1.0  # a solver divides the cost by this, to bring it near 1
     checks: ModelChecks | None = None
 
     def __deepcopy__(self, memo: object) -> "Origin":

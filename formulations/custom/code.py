@@ -88,6 +88,12 @@ def place_of(function: Any) -> str:
     return f"{Path(code.co_filename).name}, line {code.co_firstlineno}, in {code.co_name}"
 
 
+def is_undefined(error: BaseException | None) -> bool:
+    """Whether plain Python raised where NumPy would give infinity or NaN."""
+    is_domain = isinstance(error, ValueError) and "math domain" in str(error)
+    return is_domain or isinstance(error, ArithmeticError)
+
+
 def _is_beside(file: Path, folder: Path) -> bool:
     is_ours = file.is_relative_to(Path(__file__).parents[1])
     if is_ours or not (folder.is_absolute() and file.is_relative_to(folder)):

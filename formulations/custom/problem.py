@@ -14,7 +14,7 @@ from ..family import Extras, Family, Label, Objective
 from ..files import without_key
 from ..quantities import Floats
 from ..spaces import Choices, DecisionSpace, Integers, Part, row_of
-from .code import UserCodeError, call, place_of
+from .code import UserCodeError, call, is_undefined, place_of
 from .data import read_value, spelled_as_known, spelling_of
 from .decisions import read_part, read_parts
 from .generator import DataFunction, OwnGenerator
@@ -188,7 +188,7 @@ class OwnProblem(Family):
             try:
                 verdicts[row] = _verdict(call(self._evaluate, instance, decision))
             except UserCodeError as error:
-                if not (has_edges and _is_undefined(error.__cause__)):
+                if not (has_edges and is_undefined(error.__cause__)):
                     raise
                 verdicts[row] = np.nan, np.inf
             except InputError as error:
@@ -270,12 +270,6 @@ def _measures(returned: Any) -> dict[str, float | None]:
             number = np.asarray(value, float).item()
             measures[name] = number if np.isfinite(number) else None
     return measures
-
-
-def _is_undefined(error: BaseException | None) -> bool:
-    """Whether plain Python raised where NumPy would give infinity or NaN."""
-    is_domain = isinstance(error, ValueError) and "math domain" in str(error)
-    return is_domain or isinstance(error, ArithmeticError)
 
 
 def _with_usual_axes(values: dict[str, Any], usual: dict[str, Any]) -> dict[str, Any]:
