@@ -63,6 +63,7 @@ class Extras:
     lesson: str | None = None  # a module, as `comparisons.lessons` describes
     measures: str | None = None  # a `comparisons.statistics.measures.FamilyMeasures`
     variants: str | None = None  # a module, as `formulations.variants` describes
+    variant_model: str | None = None  # a module, as `formulations.variants` describes
     variant_methods: str | None = None  # like `methods`, for its variants; none may give a bound
 
 

@@ -132,9 +132,13 @@ def _from_pickled_hooks(name: str, pickled: bytes) -> Family:
 
 
 def _family(definition: Definition) -> Family:
+    _check_name(definition.name)
+    if "BASE" in definition.hooks:
+        from ..variants.family import Variant
+
+        return Variant(definition)
     from .problem import OwnProblem
 
-    _check_name(definition.name)
     return OwnProblem(definition)
 
 

@@ -29,6 +29,9 @@ class JointFamily(KeyedFamily):
         infeasibility="solvers.joint.infeasibility:explain",
         plot="comparisons.plots.joint",
         lesson="comparisons.lessons.joint",
+        variants="formulations.joint.variant_quantities",
+        variant_model="formulations.joint.variant_model",
+        variant_methods="solvers.joint.table:VARIANT_METHODS",
     )
 
     def read_decision(self, instance: JointInstance, values: object) -> Schedule:

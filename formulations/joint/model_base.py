@@ -1,7 +1,7 @@
 """What the three forms of (19) share: u, z and h, the sample minimums, and the objective.
 
 Slots t, devices i and cells j count from 1, as in the paper. Place 0 is the device itself.
-Every form forbids an overrun, which spends energy for nothing and so never helps.
+Every form forbids an overrun, which spends energy for nothing and so helps only in a variant.
 """
 
 from collections.abc import Callable
@@ -89,7 +89,7 @@ def broken(m: Any, name: str, *index: int) -> Any:
 
 
 def add_batch_choice(m: Any, data: JointInstance) -> None:
-    """One binary for each batch size above 0."""
+    """One binary for each batch size above 0. Where the model has `overruns`, those are apart."""
     m.sizes = pyo.Set(dimen=1, initialize=data.batch_sizes[1:].tolist(), doc="ℋ without 0")
     m.picks = pyo.Var(
         m.trainings, m.sizes, domain=pyo.Binary, doc="(19) y: the batch has this size"
@@ -97,11 +97,30 @@ def add_batch_choice(m: Any, data: JointInstance) -> None:
 
     @m.Constraint(m.trainings, doc="(19) a device that trains picks one size from ℋ")
     def one_size(m: Any, t: int, i: int) -> Any:
-        return m.z[t, i] == sum(m.picks[t, i, size] for size in m.sizes)
+        return m.z[t, i] == sum(picked for _, picked in _batches(m, t, i))
 
     @m.Constraint(m.trainings, doc="(19) h is that size [samples]")
     def batch_size(m: Any, t: int, i: int) -> Any:
-        return m.h[t, i] == sum(size * m.picks[t, i, size] for size in m.sizes)
+        return m.h[t, i] == sum(size * picked for size, picked in _batches(m, t, i))
+
+
+def _batches(m: Any, t: int, i: int) -> list[tuple[int, Any]]:
+    return [*((size, m.picks[t, i, size]) for size in m.sizes), *overrunning_batches(m, t, i)]
+
+
+def overrunning_batches(m: Any, t: int, i: int) -> list[tuple[int, Any]]:
+    """The sizes that may overrun the slot, each with its binary. Only a variant's model has any."""
+    overruns = m.component("overruns")
+    if overruns is None:
+        return []
+    return [(size, overruns[t, i, size]) for size in m.sizes if (t, i, size) in overruns]
+
+
+def counted(m: Any, t: int, i: int) -> Any:
+    """The samples that end within the slot."""
+    if not overrunning_batches(m, t, i):
+        return m.h[t, i]
+    return sum(size * m.picks[t, i, size] for size in m.sizes)
 
 
 def add_sample_minimums(m: Any, data: JointInstance, rounded: Callable[[int], int] = int) -> None:
@@ -111,7 +130,7 @@ def add_sample_minimums(m: Any, data: JointInstance, rounded: Callable[[int], in
     def window_floor(m: Any, t: int, i: int) -> Any:
         before = int(data.earlier_samples[t - 1 :, i - 1].sum())
         need = rounded(max(physics.required_samples(data.window_samples) - before, 0))
-        samples = sum(m.h[s, i] for s in range(max(t - data.window + 1, 1), t + 1))
+        samples = sum(counted(m, s, i) for s in range(max(t - data.window + 1, 1), t + 1))
         return samples >= need * (1 - broken(m, "window_short", t, i))
 
     @m.Constraint(
@@ -119,7 +138,8 @@ def add_sample_minimums(m: Any, data: JointInstance, rounded: Callable[[int], in
     )
     def slot_floor(m: Any, t: int) -> Any:
         need = rounded(physics.required_samples(data.slot_samples))
-        return sum(m.h[t, i] for i in m.devices) >= need * (1 - broken(m, "slot_short", t))
+        samples = sum(counted(m, t, i) for i in m.devices)
+        return samples >= need * (1 - broken(m, "slot_short", t))
 
 
 def add_objective(m: Any, data: JointInstance) -> None:

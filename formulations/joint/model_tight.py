@@ -27,12 +27,34 @@ class Option(NamedTuple):
     busy: float
     energy: float
     late: bool
+    finish: float  # at the first of its loads
+
+
+Options = dict[tuple[int, int], list[tuple[Option, Any]]]
+Uploads = dict[tuple[int, int], list[tuple[float, Any]]]
 
 
 def build(data: JointInstance) -> Any:
+    return build_parts(data)[0]
+
+
+def build_parts(
+    data: JointInstance, each_load: bool = False, with_overruns: bool = False
+) -> tuple[Any, Options, Uploads]:
+    """The model, each task's options and each device's upload times, with their variables.
+
+    `each_load` makes every load an option of its own, so that finish times are exact too.
+    `with_overruns` allows an overrun wherever the evaluator does.
+    """
     m = base.decisions(data, "tight")
+    if with_overruns:
+        m.overruns = pyo.Var(
+            _possible_overruns(data),
+            domain=pyo.Binary,
+            doc="(17) o: the batch has this size, and overruns the slot",
+        )
     base.add_batch_choice(m, data)
-    options = _add_options(m, data)
+    options = _add_options(m, data, each_load)
     uploads = _add_uploads(m, data)
 
     @m.Constraint(m.tasks, doc="(9b) the task ends by its deadline")
@@ -72,26 +94,26 @@ def build(data: JointInstance) -> Any:
         return total >= float(needs[cut]) * (1 - base.broken(m, "slot_short", t))
 
     base.add_objective(m, data)
-    return m
+    return m, options, uploads
 
 
-def _cell_options(data: JointInstance, t: int, i: int, j: int) -> list[Option]:
+def _cell_options(data: JointInstance, t: int, i: int, j: int, each_load: bool) -> list[Option]:
     """The options of one task in one cell, from the smallest load to the largest."""
     largest = len(base.devices_of(data, t, j)) if data.cells_are_shared else 1
     loads = np.arange(1, largest + 1)
     at = (data, t - 1, i - 1, j - 1, loads)
     busy = np.broadcast_to(physics.send_time(*at), loads.shape).tolist()
-    late = (
-        ~physics.within(busy + physics.server_time(*at), data.deadline_s[t - 1, i - 1])
-    ).tolist()
+    finish = busy + physics.server_time(*at)
+    late = (~physics.within(finish, data.deadline_s[t - 1, i - 1])).tolist()
     power = float(data.power_w[i - 1])
     options = []
     for same_rate in _equal_rate_loads(data.cell_link_hz, data.cell_pool_hz, largest):
-        for is_late, group in groupby(same_rate, key=lambda load: late[load - 1]):
+        for _, group in groupby(same_rate, key=lambda load: load if each_load else late[load - 1]):
             same = list(group)
-            seconds = busy[same[0] - 1]
+            span, first = range(same[0], same[-1] + 1), same[0] - 1
+            seconds = busy[first]
             options.append(
-                Option(j, range(same[0], same[-1] + 1), seconds, power * seconds, is_late)
+                Option(j, span, seconds, power * seconds, late[first], float(finish[first]))
             )
     return options
 
@@ -106,17 +128,17 @@ def _equal_rate_loads(link_hz: float, pool_hz: float | None, largest: int) -> li
     return [range(1, unslowed + 1), *slowed]
 
 
-def _add_options(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[Option, Any]]]:
+def _add_options(m: Any, data: JointInstance, each_load: bool) -> Options:
     """Each task's options, with the variable that takes each."""
-    remote = {(t, i, j): _cell_options(data, t, i, j) for t, i, j in m.choices if j}
+    remote = {(t, i, j): _cell_options(data, t, i, j, each_load) for t, i, j in m.choices if j}
     if data.cells_are_shared:
-        _add_loads(m, data, remote)
+        _add_loads(m, data, remote, each_load)
     options = {}
     for t, i in m.tasks:
         busy = float(physics.local_time(data, t - 1, i - 1))
         late = not physics.within(busy, data.deadline_s[t - 1, i - 1])
         energy = float(physics.local_energy(data, t - 1, i - 1))
-        options[t, i] = [(Option(0, range(1, 2), busy, energy, late), m.u[t, i, 0])]
+        options[t, i] = [(Option(0, range(1, 2), busy, energy, late, busy), m.u[t, i, 0])]
     for (t, i, j), found in remote.items():
         for option in found:
             taken = m.x[t, i, j, option.loads[-1]] if data.cells_are_shared else m.u[t, i, j]
@@ -125,7 +147,7 @@ def _add_options(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tupl
 
 
 def _add_loads(
-    m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Option]]
+    m: Any, data: JointInstance, remote: dict[tuple[int, int, int], list[Option]], each_load: bool
 ) -> None:
     """`load_is` holds each cell's true load, and a task takes the option that covers it."""
     loads = {}
@@ -170,12 +192,14 @@ def _add_loads(
 
     @m.Constraint(list(ending_at), doc="(1), (3) a cell holds no more tasks than its load [tasks]")
     def capacity(m: Any, t: int, j: int, n: int) -> Any:
+        if each_load:
+            return sum(ending_at[t, j, n]) == n * m.load_is[t, j, n]
         span = range(1 if n <= unslowed else n, n + 1)
         tasks = sum(x for k in span for x in ending_at.get((t, j, k), ()))
         return tasks <= sum(k * m.load_is[t, j, k] for k in span)
 
 
-def _add_uploads(m: Any, data: JointInstance) -> dict[tuple[int, int], list[tuple[float, Any]]]:
+def _add_uploads(m: Any, data: JointInstance) -> Uploads:
     """Each device's possible upload times, shortest first, with the variable that takes each."""
     groups = _equal_rate_loads(data.macro_link_hz, data.macro_pool_hz, data.devices)
     counts = {group[-1]: group for group in groups}
@@ -238,15 +262,48 @@ def _overruns(
         np.array([seconds for seconds, _ in uploads])[:, None, None],
     )
     overruns = ~physics.within(total, data.slot_s)  # uploads × sizes × options
-    new = overruns.copy()
-    new[1:] &= ~overruns[:-1]
-    new[:, 1:] &= ~overruns[:, :-1]
+    taken, shares = [each for _, each in options], [each for _, each in uploads]
+    rows = _forbidding(overruns, taken, [m.picks[t, i, size] for size in sizes.tolist()], shares)
+    # In the same way, a batch that fits must not pass for an overrun. Those sizes are the largest.
+    if wasted := [each for _, each in base.overrunning_batches(m, t, i)]:
+        fits = ~overruns[::-1, ::-1][:, : len(wasted)]
+        rows += _forbidding(fits, taken, wasted[::-1], shares[::-1])
+    return rows
+
+
+def _forbidding(
+    is_forbidden: Any, options: list[Any], batches: list[Any], uploads: list[Any]
+) -> list[Any]:
+    """`is_forbidden` is uploads × batches × options, and stays true along its first two axes."""
+    new = is_forbidden.copy()
+    new[1:] &= ~is_forbidden[:-1]
+    new[:, 1:] &= ~is_forbidden[:, :-1]
     rows = []
-    for slow, large in np.argwhere(new.any(axis=2)):
-        clash = sum(options[w][1] for w in np.flatnonzero(overruns[slow, large]))
-        clash += sum(m.picks[t, i, size] for size in sizes[large:].tolist())
-        if slow == 0:  # even the quickest upload is too slow
+    for upload, batch in np.argwhere(new.any(axis=2)):
+        clash = sum(options[w] for w in np.flatnonzero(is_forbidden[upload, batch]))
+        clash += sum(batches[batch:])
+        if upload == 0:  # with any upload
             rows.append(clash <= 1)
         else:
-            rows.append(clash + sum(v for _, v in uploads[slow:]) <= 2)
+            rows.append(clash + sum(uploads[upload:]) <= 2)
     return rows
+
+
+def _possible_overruns(data: JointInstance) -> list[tuple[int, int, int]]:
+    """The slots, devices and batch sizes that overrun at some place, when all else is slowest."""
+    if data.penalty_j is None:
+        return []
+    t, i = np.arange(data.slots)[:, None, None], np.arange(data.devices)[:, None]
+    sending = np.zeros((data.slots, data.devices, 1))
+    slot, device, cell = np.nonzero(data.cell_gain)
+    np.maximum.at(
+        sending, (slot, device, 0), physics.send_time(data, slot, device, cell, data.devices)
+    )
+    sizes = data.batch_sizes[1:]
+    fit, upload = physics.fit_time(data, i, sizes), physics.upload_time(data, t, i, data.devices)
+    slowest = np.maximum(
+        physics.total_time(True, physics.local_time(data, t, i), fit, upload),
+        physics.total_time(False, sending, fit, upload),
+    )
+    found = np.argwhere(~physics.within(slowest, data.slot_s)).tolist()
+    return [(t + 1, i + 1, int(sizes[k])) for t, i, k in found]

@@ -103,11 +103,7 @@ def score(data: PartialInstance, shares: Allocation) -> PartialScore:
     One that uses the tolerance is scored as a nearby allocation that keeps every constraint, so
     its cost is never below the optimum. If none is found, it is not allowed.
     """
-    outcome = simulate(data, shares)
-    broken = outcome.broken(TOLERANCE)
-    if not broken and outcome.broken(0):
-        outcome = simulate(data, nearest_feasible(data, shares) or shares)
-        broken = outcome.broken(ROUNDING)
+    _, outcome, broken = _scored(data, shares)
     return PartialScore(
         cost=_finite(outcome.cost),
         feasible=not broken,
@@ -116,6 +112,23 @@ def score(data: PartialInstance, shares: Allocation) -> PartialScore:
         time_s=_finite(outcome.time),
         broken=broken,
     )
+
+
+def as_scored(data: PartialInstance, shares: Allocation) -> Allocation:
+    """The allocation whose figures `score` gives."""
+    return _scored(data, shares)[0]
+
+
+def _scored(
+    data: PartialInstance, shares: Allocation
+) -> tuple[Allocation, Outcome, tuple[str, ...]]:
+    outcome = simulate(data, shares)
+    broken = outcome.broken(TOLERANCE)
+    if not broken and outcome.broken(0):
+        shares = nearest_feasible(data, shares) or shares
+        outcome = simulate(data, shares)
+        broken = outcome.broken(ROUNDING)
+    return shares, outcome, broken
 
 
 def nearest_feasible(data: PartialInstance, shares: Allocation) -> Allocation | None:

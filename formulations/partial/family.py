@@ -28,6 +28,9 @@ class PartialFamily(KeyedFamily):
         infeasibility="solvers.partial.infeasibility:explain",
         plot="comparisons.plots.partial",
         lesson="comparisons.lessons.partial",
+        variants="formulations.partial.variant_quantities",
+        variant_model="formulations.partial.variant_model",
+        variant_methods="solvers.partial.table:VARIANT_METHODS",
     )
 
     def read_decision(self, instance: PartialInstance, values: object) -> Allocation:

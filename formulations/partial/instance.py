@@ -113,7 +113,8 @@ class PartialInstance(PlacedInstance):
     def stacked(self, devices: int, copies: int = 1) -> Self:
         """Its devices dealt into instances of this size, which the physics works on at once."""
         return self._reshaped(
-            "N", lambda values: values.reshape(-1, devices).repeat(copies, axis=0)
+            "N",
+            lambda values: values.reshape(-1, devices, *values.shape[1:]).repeat(copies, axis=0),
         )
 
     def rounds_for(self, iterations: Any) -> Any:

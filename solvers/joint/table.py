@@ -27,3 +27,8 @@ METHODS = {
         "joint.rules:random", "uniformly random choices", sees=Sight.OWN, is_random=True
     ),
 }
+
+# The structured solver proves the base's optimum, so a variant takes the general `exact`.
+VARIANT_METHODS = {
+    name: entry for name, entry in METHODS.items() if not entry.uses_gap and name != "ga"
+}

@@ -29,3 +29,8 @@ METHODS = {
         "partial.exact:no_offload", "the optimum with nothing offloaded", uses_gap=True
     ),
 }
+
+# The structured solver proves the base's optimum, so a variant takes the general `exact`.
+VARIANT_METHODS = {
+    name: entry for name, entry in METHODS.items() if not entry.uses_gap and name != "ga"
+}
