@@ -5,11 +5,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..comparisons.federated.tables import final_figures
 from ..comparisons.papers import figures
 from ..comparisons.papers.demo import demo_studies
 from ..comparisons.report import findings, tables
 from ..comparisons.runner import Runner, load_study, open_runner
 from ..comparisons.statistics.summary import summarise
+from ..comparisons.statistics.terms import Terms
 from ..comparisons.studies.running import Comparison
 from ..comparisons.studies.time_left import Progress
 from .printing import note, print_table
@@ -59,13 +61,12 @@ def _show(finished: list[Any], folder: Path) -> None:
     for done in finished:
         if not isinstance(done, Comparison):
             title = f"{done.study.title}; {done.runs['data'].iloc[0]}"
-            print_table(tables.final_figures(done.runs), title)
+            print_table(final_figures(done.runs), title)
             continue
         summary = summarise(done.runs)
-        print_table(tables.ranking(summary), done.study.title)
-        if "late" in summary:
-            counts = tables.violations(done.runs, summary.index).reset_index()
-            print_table(tables.as_table(counts, 1), "violations, mean counts")
+        print_table(tables.ranking(summary, Terms.of(done.runs)), done.study.title)
+        if counts := tables.violations(done.runs, summary.index):
+            print_table(counts, "violations, mean counts")
         if (failed := findings.failures(done)).rows:
             print_table(failed, "failures")
     note(f"\nthe report is {folder / 'report.html'}")

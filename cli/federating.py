@@ -6,8 +6,9 @@ from typing import Any
 from .. import learners
 from ..comparisons.federated.costs import history_of, training_costs
 from ..comparisons.federated.fitting import fit_accuracy
+from ..comparisons.federated.tables import final_figures
 from ..comparisons.formatting import percent
-from ..comparisons.report.tables import as_table, final_figures, write_csv
+from ..comparisons.report.tables import as_table, write_csv
 from ..comparisons.studies.catalogue import find_method
 from ..formulations.errors import InputError
 from ..formulations.families import load

@@ -71,15 +71,19 @@ def listed_study(
     with `seeds` seeds. `gap` is for the optimum; `time_limit` is for each run and each optimum.
     """
     listed = listed_instances([instances] if isinstance(instances, Instance) else instances)
+    if not listed:
+        raise InputError("a comparison needs at least one instance and one method")
     if twin:
         listed = [under_twin(item, twin, {}) for item in listed]
     entries = methods.values() if isinstance(methods, Mapping) else methods
     entries = [entries] if isinstance(entries, str) else entries
     pairs = [entry if isinstance(entry, tuple) else (entry, {}) for entry in entries]
-    names = methods if isinstance(methods, Mapping) else (find_method(m).name for m, _ in pairs)
+    family = listed[0].family
+    own_names = (find_method(method, family).name for method, _ in pairs)
+    names = methods if isinstance(methods, Mapping) else own_names
     limit = read_limit("the time limit", time_limit)
     specs = [
-        given_method(method, dict(settings), label=label, group=label, time_limit=limit)
+        given_method(method, family, dict(settings), label=label, group=label, time_limit=limit)
         for label, (method, settings) in zip(distinct(map(str, names)), pairs, strict=True)
     ]
     seeds = read_array("seeds", seeds, SEEDS)

@@ -1,6 +1,7 @@
 """Numbers as every table, page and figure writes them."""
 
 import math
+from collections.abc import Callable
 
 MISSING = "-"
 
@@ -9,7 +10,7 @@ def number(value: float | None, digits: int = 3) -> str:
     """So many significant digits, with an exponent only for the very small and very large."""
     if value is None or math.isnan(value):
         return MISSING
-    return f"{value:,.0f}" if 10**digits - 1 < abs(value) < 1e9 else f"{value:.{digits}g}"
+    return f"{value:,.0f}" if 10**digits - 1 < abs(value) < 1e9 else f"{value:z.{digits}g}"
 
 
 def percent(value: float | None) -> str:
@@ -24,9 +25,11 @@ def share(value: float) -> str:
     return f"{value:.0%}" if value in (0, 1) else f"{min(max(value, 0.001), 0.999):.1%}"
 
 
-def between(low: float | None, high: float | None) -> str:
-    """A bracket or an interval of percentages, as one figure where both ends read the same."""
-    ends = [percent(low), percent(high)]
+def between(
+    low: float | None, high: float | None, written: Callable[[float | None], str] = percent
+) -> str:
+    """A bracket or an interval, as one figure where both ends read the same."""
+    ends = [written(low), written(high)]
     if ends[0] == ends[1]:
         return ends[0]
     return f"at least {ends[0]}" if ends[1] == MISSING else " to ".join(ends)

@@ -13,8 +13,10 @@ from conftest import CASES, compile_latex, program
 from offgap.comparisons import compare, paired_differences, summarise
 from offgap.comparisons.papers import claims, figures, verdicts
 from offgap.comparisons.papers.evidence import Evidence, interval_of
+from offgap.comparisons.plots import plot_gaps
 from offgap.comparisons.runner import load_study
-from offgap.formulations import InputError
+from offgap.formulations import InputError, generate
+from offgap.solvers import solve
 from studying import TINY
 
 NAMES = ["=1+1", "_x<script>alert(1)</script>", r"a&b $\frac$ 50% #~^{", "[ξ] é 我"]
@@ -151,7 +153,7 @@ def test_changes_to_a_figure_go_where_they_belong():
 def test_a_claims_interval_is_as_wide_as_a_reports_and_pairs_its_means():
     hardness = np.linspace(1, 2, 12)[:, None]  # no skewness
     runs = table_of({"a": hardness, "b": hardness + 0.01, "c": 1 + 0 * hardness + [0, 0.1, 0.2]})
-    runs = runs.assign(cost=runs["gap_low"])
+    runs = runs.assign(cost=runs["gap_low"], optimum_high=1.0)
     means = {name: Evidence(SimpleNamespace(runs=runs)).mean("cost", name) for name in "abc"}
     for name in "ac":
         expected = summarise(runs).loc[name, ["interval_low", "interval_high"]].tolist()
@@ -187,17 +189,26 @@ def test_each_figure_runs(offgap, tmp_path, name):
     assert (tmp_path / "out" / ("tables/claims.md" if name == "claims" else "report.html")).exists()
 
 
-@pytest.mark.parametrize(
-    "instances",
-    [
-        TINY | {"task_bits": 0, "window_samples": 0},
-        {"files": [str(CASES / "partial-infeasible-3.json")]},
-    ],
-    ids=["an optimum of 0", "no optimum"],
-)
-def test_a_report_without_gaps_says_so(instances, tmp_path):
+def test_a_report_without_gaps_says_so(tmp_path):
+    instances = {"files": [str(CASES / "partial-infeasible-3.json")]}
     runs = compare(
         {"instances": instances, "methods": ["random", "exact"]}, output=tmp_path, jobs=0
     )
     assert np.isnan(summarise(runs).loc["random", "gap_low"])
     assert "random has no gap" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_one_optimum_of_0_makes_every_gap_absolute():
+    sizes = {"devices": 3, "cells": 2, "slots": 3}
+    free, usual = (
+        generate("joint", **sizes, task_bits=0, window_samples=0),
+        generate("joint", **sizes),
+    )
+    together = compare([free, usual], ["random"])
+    joined = pd.concat([compare(free, ["random"]), compare(usual, ["random"])])
+    expected = (together["cost"] - [0, solve(usual).cost]).mean()
+    for runs in (together, joined):
+        line = summarise(runs).loc["random"]
+        assert line["gap_kind"] == "absolute" and line["gap_low"] == pytest.approx(expected)
+        assert line["gap_energy"] + line["gap_penalty"] == pytest.approx(expected)
+        assert plot_gaps(runs).get_xlabel() == "absolute gap to the optimum (J)"

@@ -14,6 +14,7 @@ import pytest
 import safetensors.numpy
 from offgap.comparisons.studies.reuse import versions
 from offgap.formulations import evaluate, generate
+from offgap.formulations.families import find_family
 from offgap.solvers.settings import GaSettings
 from studying import TINY, calls, noting_tasks, run
 
@@ -269,7 +270,7 @@ def test_each_version_follows_its_own_code(monkeypatch, workspace):
     kinds = {
         "solving": versions.solving_version,
         "agent": versions.agent_version,
-        "training": lambda: versions.training_version("partial.ddpg"),
+        "training": lambda: versions.training_version("partial.ddpg", find_family("partial")),
     }
     for layer in ("formulations", "solvers", "learners"):
         ignored = shutil.ignore_patterns("__pycache__")

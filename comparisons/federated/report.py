@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ..plots.federated import plot_training
 from ..report.page import Folder, Part, Picture, Section
-from ..report.tables import final_figures
 from .study import Trainings
+from .tables import final_figures
 
 
 def write_federated_report(finished: list[Trainings], path: Path) -> list[Path]:

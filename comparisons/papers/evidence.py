@@ -11,7 +11,7 @@ import pandas as pd
 
 from ...formulations.quantities import Floats
 from ..statistics.intervals import MIN_DRAWS, critical_value, influences, seed_error
-from ..statistics.measures import MEASURES
+from ..statistics.terms import Terms
 
 OPTIMUM = "the optimum"
 SAMPLES = 4000
@@ -28,14 +28,15 @@ class Evidence:
     def mean(self, measure: str, method: str, **where: Any) -> Floats:
         """NaN unless every run was allowed, since a mean over the easy ones would flatter."""
         runs = self.done.runs
+        measured = Terms.of(runs).measure(measure)
         for column, value in where.items():
             runs = runs[runs[column] == value]
         if method == OPTIMUM:
             runs = runs.drop_duplicates("instance")
-            values = MEASURES[measure].of_optimum(runs)
+            values = measured.of_optimum(runs)
         else:
             runs = runs[runs["method"] == method]
-            values = MEASURES[measure].of_methods(runs)
+            values = measured.of_methods(runs)
         errors = _draw_errors(runs, values) + _seed_errors(*seed_error(runs, values), method)
         return values.mean(skipna=False) + np.r_[0, errors]
 

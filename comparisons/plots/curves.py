@@ -17,19 +17,21 @@ def plot_curves(
     curves: Mapping[str, Sequence[Curve]],
     labels: tuple[str, str],
     optimum: float | None = None,
+    optimum_name: str = "optimum",
     axes: Any = None,
 ) -> Any:
     """For each name the mean of its curves, which need not be measured at the same steps."""
     looks = style.line_styles(curves)
-    axes = axes or style.axes_over_legend([*looks, *["optimum"] * (optimum is not None)])
-    lines = [] if optimum is None else [axes.axhline(optimum, **style.OPTIMUM)]
+    axes = axes or style.axes_over_legend([*looks] if optimum is None else [*looks, optimum_name])
+    black = style.OPTIMUM | {"label": optimum_name}
+    lines = [] if optimum is None else [axes.axhline(optimum, **black)]
     for name, several in curves.items():
         grid, values = _on_one_grid(several)
         band = {"color": looks[name]["color"], "alpha": 0.15, "linewidth": 0}
         axes.fill_between(grid, values.min(axis=0), values.max(axis=0), **band)
         marks = slice(10 + 5 * (len(lines) % 9), None, 50)
         lines += axes.plot(grid, values.mean(axis=0), markevery=marks, **looks[name])
-    axes.set(xlabel=labels[0], ylabel=labels[1])
+    axes.set(xlabel=labels[0], ylabel=style.wrapped(labels[1]))
     axes.locator_params("x", nbins=5)
     style.legend_below(axes, lines)
     return axes

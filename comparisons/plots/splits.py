@@ -22,7 +22,7 @@ def plot_parts(parts: pd.DataFrame, label: str, axes: Any = None) -> Any:
         bars.append(axes.barh(range(len(parts)), widths, 0.65, starts, **look))
         right, left = right + widths.clip(0), left + widths.clip(None, 0)
     axes.set_yticks(range(len(parts)), map(style.short, parts.index))
-    axes.set(xlabel=label, ylim=(len(parts) - 0.5, -0.5))
+    axes.set(xlabel=style.wrapped(label, 45), ylim=(len(parts) - 0.5, -0.5))
     axes.set_xlim(1.05 * left.min(), 1.05 * right.max() or 1)
     if len(bars) > 1:
         style.legend_below(axes, bars)

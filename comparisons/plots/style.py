@@ -1,6 +1,7 @@
 """One look for all figures: sized for a two-column paper, and readable without telling colours."""
 
 import io
+import textwrap
 import warnings
 from collections.abc import Callable, Iterable
 from functools import wraps
@@ -16,7 +17,6 @@ from ...formulations.errors import InputError
 from ...formulations.files import PathLike, replacing
 
 COLUMN_IN, PAGE_IN = 3.5, 7.16
-GAP = "cost above the optimum (%)"
 LONGEST_NAME = 36
 FORMATS = (".png", ".pdf", ".svg")
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -134,11 +134,16 @@ def _columns(names: list[Any]) -> int:
     return int(np.clip(58 // (max((len(short(name)) for name in names), default=0) + 8), 1, 4))
 
 
-def gap_scale(axes: Any, which: str, gaps: Any) -> None:
-    """Percent, logarithmic over up to four decades and linear below them, so that 0 has a place."""
+def wrapped(label: str, width: int = 32) -> str:
+    """An axis label in lines that fit a small figure."""
+    return textwrap.fill(label, width, max_lines=3, placeholder="…")
+
+
+def gap_scale(axes: Any, which: str, gaps: Any, is_absolute: bool = False) -> None:
+    """Logarithmic over up to four decades and linear below them, so that 0 has a place."""
     known = np.asarray(gaps, float)
-    known = known[known > 1e-3]
-    top = known.max(initial=0.1)
+    known = known[known > (0 if is_absolute else 1e-3)]
+    top = known.max() if is_absolute and known.size else known.max(initial=0.1)
     least = 10 ** np.floor(np.log10(np.clip(known.min(initial=top), top / 1e4, top / 3)))
     getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=0.8)
     axes.set(**{f"{which}lim": (-0.15 * least, 1.6 * top)})

@@ -7,7 +7,8 @@ import pandas as pd
 
 from ...formulations.errors import require_known
 from ..statistics.intervals import mean_interval
-from ..statistics.measures import MEASURES
+from ..statistics.measures import Measure
+from ..statistics.terms import Terms, with_one_kind_of_gap
 from . import style
 
 
@@ -15,22 +16,26 @@ from . import style
 def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: Any = None) -> Any:
     """Means with 95% intervals, and the optimum in black. `measure` may also be "gap".
 
-    A hollow marker is a mean over only some runs, because the others were not allowed.
+    The measures "cost" and "objective" both show the objective in its own sign. A hollow marker
+    is a mean over only some runs, because the others broke a hard constraint.
     """
+    runs = with_one_kind_of_gap(runs)
+    terms, looks = Terms.of(runs), style.line_styles(runs["method"])
+    setting = f"setting.{setting}" if f"setting.{setting}" in runs else setting
     require_known("column", setting, runs.columns)
-    require_known(
-        "measure", measure, ["gap", *(k for k, m in MEASURES.items() if m.applies_to(runs))]
-    )
-    looks = style.line_styles(runs["method"])
-    runs = runs[runs[setting].notna()]
-    axes = axes or style.axes_over_legend([*runs["method"].unique(), "optimum"])
-    runs = runs.assign(x=_places(axes, runs[setting]))
+    require_known("measure", measure, ["gap", *terms.measures])
+    runs = runs[runs[setting].notna()].reset_index(drop=True)
+    axes = axes or style.axes_over_legend([*runs["method"].unique(), terms.optimum])
+    places, black = _places(axes, runs[setting]), style.OPTIMUM | {"label": terms.optimum}
     if measure == "gap":
-        runs, title = runs.assign(y=100 * runs["gap_high"]), style.GAP
-        lines = [axes.axhline(0, **style.OPTIMUM)]
+        shown = None
+        values, title = terms.gap_factor * runs[terms.gap_column], terms.gap_axis
+        lines = [axes.axhline(0, **black)]
     else:
-        runs, title = runs.assign(y=MEASURES[measure].of_methods(runs)), MEASURES[measure].title
-        lines = _draw_optimum(axes, runs.drop_duplicates(["instance", "x"]), measure)
+        shown = terms.measures[measure]
+        values, title = shown.of_methods(runs), shown.title
+        lines = _draw_optimum(axes, runs, places, shown, black)
+    runs = runs[["method", "draw", "seed", "allowed"]].assign(x=places, y=values)
     tops = []
     for method, group in runs.groupby("method", sort=False):
         at = group.groupby("x")
@@ -40,13 +45,17 @@ def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: An
         lines += axes.plot(means, markevery=whole.tolist(), **looks[method])
         axes.plot(means[~whole], **looks[method] | {"linestyle": "", "markerfacecolor": "w"})
         tops += [*means, *high]
-    if measure == "gap":
-        style.gap_scale(axes, "y", tops)
-    elif measure == "cost" and np.nanmax([0, *tops]) > 8 * runs["optimum_high"].mean() > 0:
+    if shown is None:
+        style.gap_scale(axes, "y", tops, terms.is_absolute)
+    elif shown.column == "cost" and _spans_decades(values, pd.Series(lines[0].get_ydata())):
         style.log_scale(axes, "y")
-    axes.set(xlabel=setting, ylabel=title.replace(" (", "\n(") if len(title) > 28 else title)
+    axes.set(xlabel=style.wrapped(str(terms.label(setting)), 50), ylabel=style.wrapped(title))
     style.legend_below(axes, lines)
     return axes
+
+
+def _spans_decades(values: pd.Series, optima: pd.Series) -> bool:
+    return bool(values.min() > 0 and values.max() > 8 * optima.mean() > 0)
 
 
 def _places(axes: Any, values: pd.Series) -> pd.Series:
@@ -65,9 +74,14 @@ def _places(axes: Any, values: pd.Series) -> pd.Series:
     return values.map({each: n for n, each in enumerate(points)})
 
 
-def _draw_optimum(axes: Any, cases: pd.DataFrame, measure: str) -> list[Any]:
-    at = cases.assign(y=MEASURES[measure].of_optimum(cases)).groupby("x")
-    if measure == "cost":  # where it is only bracketed
-        low, high = at["optimum_low"].mean(), at["y"].mean()
-        axes.fill_between(low.index, low, high, color="black", alpha=0.2, linewidth=0)
-    return axes.plot(at["y"].mean(), marker=".", **style.OPTIMUM)
+def _draw_optimum(
+    axes: Any, runs: pd.DataFrame, places: pd.Series, measure: Measure, look: dict[str, Any]
+) -> list[Any]:
+    instances = runs[~pd.concat([runs["instance"], places], axis=1).duplicated()]
+    best = measure.of_optimum(instances).groupby(places).mean()
+    if measure.column == "cost":  # a band, where the optimum is only bracketed
+        bounds = instances["optimum_low"] / measure.over(instances)
+        has_all = bounds.notna().groupby(places).all()
+        bound = bounds.groupby(places).mean().where(has_all)
+        axes.fill_between(best.index, bound, best, color="black", alpha=0.2, linewidth=0)
+    return axes.plot(best, marker=".", **look)

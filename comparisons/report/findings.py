@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from ..formatting import between, counted, number, percent, share
+from ...solvers.gaps import method_gaps
+from ..formatting import counted, number, share
 from ..statistics.intervals import MIN_DRAWS
+from ..statistics.terms import Terms
 from ..studies.running import Comparison
 from .tables import Table
 
@@ -16,27 +18,36 @@ def answer(runs: pd.DataFrame, summary: pd.DataFrame, pairs: pd.DataFrame) -> st
     """About the best method that is not itself the proof."""
     proves = (runs["status"] == "optimal").groupby(runs["method"]).all()
     ranked = [name for name in summary.index if not proves[name]] or list(summary.index)
-    best = summary.loc[ranked[0]]
+    best, terms = summary.loc[ranked[0]], Terms.of(runs)
     if pd.isna(best["gap_low"]):
-        return f"{ranked[0]} has no gap, which takes an allowed decision and an optimum above 0."
+        return f"{ranked[0]} has no gap, as none of its decisions met the hard constraints."
     text = f"{ranked[0]} ranks first, and is " if len(ranked) > 1 else f"{ranked[0]} is "
-    text = f"Apart from the exact methods, {text}" if ranked[0] != summary.index[0] else text
-    text += f"{between(best['gap_low'], best['gap_high'])} above the optimum"
+    if any(proves[name] and name not in ranked for name in summary.index):
+        text = f"Apart from the exact methods, {text}"
+    unit = f" {terms.gap_unit}".rstrip() if terms.is_absolute else ""
+    text += f"{terms.mean_gap(best)}{unit} {terms.side} {terms.the_optimum}"
     if best["allowed"] < 1:
-        text += f" in the {share(best['allowed'])} of its runs that were allowed"
+        text += f" in the {share(best['allowed'])} of its runs that met the hard constraints"
     if len(ranked) > 1:
         pair = pairs.set_index(["method", "other"]).loc[(ranked[0], ranked[1]), :]
         if summary.loc[ranked[1], "allowed"] < best["allowed"]:
-            text += f". The next, {ranked[1]}, gave an allowed decision less often"
+            text += f". The next, {ranked[1]}, met the hard constraints less often"
         elif pair["interval_low"] > 0:
-            text += f". It beats the next, {ranked[1]}, by {points(pair['difference'])} points"
+            lead = difference(pair["difference"], terms)
+            lead += unit if terms.is_absolute else " percentage points"
+            text += f". It beats the next, {ranked[1]}, by {lead}"
         else:
             text += f". These runs do not tell it apart from the next, {ranked[1]}"
+    if terms.is_absolute:
+        text += ". Gaps are absolute differences, because an optimum is or may be 0"
+    if terms.is_to_best_known:
+        text += ". Not every optimum is proven, so the true gaps may be larger"
     return f"{text}."
 
 
-def points(difference: float) -> str:
-    return percent(difference).rstrip("%")
+def difference(gap: float, terms: Terms) -> str:
+    """Of two gaps, without its unit."""
+    return terms.gap_text(gap).rstrip("%")
 
 
 def conditions(done: Comparison) -> Iterator[str]:
@@ -48,6 +59,8 @@ def conditions(done: Comparison) -> Iterator[str]:
         f"Every method ran on the same {counted(len(study.instances), kind)}, and those that draw "
         f"random numbers or train ran with {counted(study.seeds, 'seed')}."
     )
+    for name in dict.fromkeys(item.family.name for item in study.instances if item.family_loader):
+        yield f"The family {name} passed the short form of `offgap verify` before any run."
     yield from _about_optima(done)
     limits = {each.label: _seconds(each.time_limit) for each in study.methods}
     if len(shared := set(limits.values())) == 1:
@@ -66,7 +79,7 @@ def conditions(done: Comparison) -> Iterator[str]:
         if not each.runs_here:
             yield f"{each.label} ran elsewhere, and its times are those that it reports."
     if runs.loc[runs["sees"] != "unknown", "sees"].nunique() > 1:
-        yield "The methods do not all see the same. The optimum sees the whole horizon."
+        yield "The methods do not all have the same information. The optimum has all of it."
     yield from dict.fromkeys(view.note for view in study.instances[0].views.values())
     if runs["draw"].nunique() < MIN_DRAWS:
         yield f"There are no intervals, which need at least {MIN_DRAWS} independent instances."
@@ -89,21 +102,30 @@ def failures(done: Comparison) -> Table:
 
 
 def _about_optima(done: Comparison) -> Iterator[str]:
-    instances = done.runs.drop_duplicates("instance")
-    widths = (instances["optimum_high"] / instances["optimum_low"] - 1).dropna()
+    instances, terms = done.runs.drop_duplicates("instance"), Terms.of(done.runs)
+    bracketed = instances[["optimum_low", "optimum_high"]].dropna().itertuples(index=False)
+    ends = (method_gaps(high, low, high, terms.is_absolute)[1] for low, high in bracketed)
+    widths = [width for width in ends if width is not None]
     source = "The reference set gives" if done.study.instances[0].known else "The exact solver gave"
-    if len(widths):
+    if widths:
+        width = number(terms.gap_factor * max(widths), 2)
+        width = f"{width} {terms.gap_unit}".strip() if terms.is_absolute else f"{width}%"
         yield (
-            f"{source} a proven bound for {counted(len(widths), 'instance')}. The best known cost "
-            f"is at most {number(100 * widths.max(), 2)}% above it, and a gap is shown as a "
-            "bracket where that matters."
+            f"{source} a proven bound for {counted(len(widths), 'instance')}. The best known "
+            f"value is at most {width} {terms.side} it."
         )
     if infeasible := sum(each.get("status") == "infeasible" for each in done.optima.values()):
-        yield f"{counted(infeasible, 'instance')} proved infeasible: no decision is allowed there."
-    if unknown := len(instances) - len(widths) - infeasible:
+        yield f"{counted(infeasible, 'instance')} proved infeasible."
+    reasons = [each.get("details", {}).get("no_proof") for each in done.optima.values()]
+    if unprovable := [reason for reason in reasons if reason]:
         yield (
-            f"For {counted(unknown, 'instance')} the optimum is not bracketed, so the upper end of "
-            "a mean gap is unknown. Raise the reference's time_limit."
+            f"For {counted(len(unprovable), 'instance')} there is no bound: {unprovable[0]}. Gaps "
+            "are to the best value that any run found, including one run of the GA as a reference."
+        )
+    if (unknown := len(instances) - len(widths) - infeasible - len(unprovable)) > 0:
+        yield (
+            f"For {counted(unknown, 'instance')} the exact solver did not bracket the optimum. "
+            "Raise the reference's time_limit, unless its run failed."
         )
 
 

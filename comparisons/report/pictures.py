@@ -1,25 +1,31 @@
 """Which figures a comparison gets, each with its caption."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
 
+from ...formulations.custom.code import UserCodeError
+from ...formulations.family import Label
 from .. import plots
 from ..plots import style
 from ..plots.curves import Curve, plot_curves
 from ..plots.splits import plot_parts
-from ..statistics.measures import MEASURES
+from ..statistics.columns import setting_column
+from ..statistics.measures import OBJECTIVE_NAMES
+from ..statistics.terms import Terms
 from ..studies.rows import FinishedRun
 from ..studies.running import Comparison
 from ..studies.specs.base import MethodSpec
 from ..studies.sweeps import spelled
 from .page import Picture
-from .tables import by_rank, violations
+from .tables import by_rank
 
 MOST_METHODS = 24
 MOST_CURVES = 8
+_log = logging.getLogger(__name__)
 
 
 def sections(done: Comparison, summary: pd.DataFrame) -> Iterator[tuple[str, Iterator[Picture]]]:
@@ -27,46 +33,53 @@ def sections(done: Comparison, summary: pd.DataFrame) -> Iterator[tuple[str, Ite
     summary = summary[:MOST_METHODS]
     runs = done.runs[done.runs["method"].isin(summary.index)]
     if summary["gap_low"].notna().any():
-        gaps = [("Gaps", _gaps(runs, summary))]
-        trends = [("Sweeps", _sweeps(done, runs)), ("Learning", _learning(done))]
+        terms = Terms.of(runs)
+        gaps = [("Gaps", _gaps(runs, summary, terms))]
+        trends = [("Sweeps", _sweeps(done, runs, terms)), ("Learning", _learning(done, terms))]
         yield from trends + gaps if done.study.measures else gaps + trends
-        yield "Energy and violations", _energy(runs, summary)
+        yield terms.declared.charts_title, _charts(runs, summary, terms)
         yield "The worst instances", _worst(done, summary)
 
 
-def _gaps(runs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Picture]:
-    yield Picture(
-        "gaps", "Mean gaps to the proven bound, with 95% intervals.", plots.plot_gaps(runs)
-    )
-    caption = "Gaps of single runs. A line that ends below 100% has runs that were not allowed."
+def _gaps(runs: pd.DataFrame, summary: pd.DataFrame, terms: Terms) -> Iterator[Picture]:
+    kind = "absolute gaps" if terms.is_absolute else "gaps"
+    kind += " to the best known value" if terms.is_to_best_known else " to the proven bound"
+    yield Picture("gaps", f"Mean {kind}, with 95% intervals.", plots.plot_gaps(runs))
+    broken = "has runs that broke a hard constraint"
+    caption = f"The {kind} of single runs. A line that ends below 100% {broken}."
     yield Picture("distributions", caption, plots.plot_gap_distributions(runs))
-    if (summary["seconds"].gt(0) & summary["gap_high"].notna()).any():
-        caption = "Mean gap against mean time. A hollow marker has runs that were not allowed."
+    if (summary["seconds"].gt(0) & summary[terms.gap_column].notna()).any():
+        caption = f"Mean {kind} against mean time. A hollow marker {broken}."
         yield Picture("time", caption, plots.plot_gap_against_time(runs))
-    for first, second, caption in (
-        ("energy", "penalty", "Each gap's parts. Breaking constraints can save energy."),
-        ("method", "estimate", "The gap with the truth at hand, and what estimate or query adds."),
-    ):
-        if f"gap_{first}" in summary:
-            parts = 100 * summary[[f"gap_{first}", f"gap_{second}"]].set_axis(
-                [first, second], axis=1
-            )
-            yield Picture(f"split-{second}", caption, plot_parts(parts, "part of the gap (%)"))
+    splits = {("method", "estimate"): "The gap with true data, and what an estimate or query adds."}
+    if split := terms.declared.split:
+        splits = {split.names: split.caption} | splits
+    axis = str(Label(f"part of the {terms.gap_name}", terms.gap_unit))
+    for names, caption in splits.items():
+        columns = [f"gap_{name}" for name in names]
+        if columns[0] in summary:
+            parts = terms.gap_factor * summary[columns].set_axis(list(names), axis=1)
+            yield Picture(f"split-{names[1]}", caption, plot_parts(parts, axis))
 
 
-def _sweeps(done: Comparison, runs: pd.DataFrame) -> Iterator[Picture]:
-    asked = [name for name in done.study.measures if MEASURES[name].applies_to(runs)]
-    swept = [name for name in done.study.instances[0].swept if runs[name].nunique() > 1]
+def _sweeps(done: Comparison, runs: pd.DataFrame, terms: Terms) -> Iterator[Picture]:
+    objective = "cost" if terms.objective.label.text == "cost" else "objective"
+    asked = [objective if name in OBJECTIVE_NAMES else name for name in done.study.measures]
+    asked = [name for name in asked if name in terms.measures]
+    columns = map(setting_column, done.study.instances[0].swept)
+    swept = [name for name in columns if runs[name].nunique() > 1]
     groups = {each.label: each.group for each in done.study.methods}
     own = [name for name in runs if name.startswith("method.") and runs[name].nunique() > 1]
     for setting in swept + own:
         shown = runs.assign(method=runs["method"].map(groups)) if setting in own else runs
         others = [name for name in (swept + own if setting in own else swept) if name != setting]
-        remark = f" Each point is a mean over {', '.join(others)}." if others else ""
-        for measure in dict.fromkeys([*asked, "cost", "gap"]):
-            title = "the gap" if measure == "gap" else MEASURES[measure].title
+        averaged = ", ".join(terms.label(name).text for name in others)
+        remark = f" Each point is a mean over the values of: {averaged}." if others else ""
+        for measure in dict.fromkeys([*asked, objective, "gap"]):
+            title = terms.gap_name if measure == "gap" else terms.measures[measure].title
             caption = (
-                f"{title[0].upper()}{title[1:]} against {setting}, with 95% intervals.{remark}"
+                f"{title[:1].upper()}{title[1:]} against {terms.label(setting)}, with 95% "
+                f"intervals.{remark}"
             )
             yield Picture(
                 f"{measure}-by-{setting}", caption, plots.plot_sweep(shown, setting, measure)
@@ -74,64 +87,72 @@ def _sweeps(done: Comparison, runs: pd.DataFrame) -> Iterator[Picture]:
 
 
 @style.styled
-def _curve_axes(curves: dict[str, list[Curve]], figure: str, optimum: float | None) -> Any:
-    labels = {"gap": style.GAP, "cost": "cost", "paper_cost": "cost (22)"}
-    axes = plot_curves(curves, ("training steps", labels[figure]), optimum)
-    if figure == "gap":
+def _curve_axes(
+    curves: dict[str, list[Curve]], title: str, optimum: float | None, is_gap: bool
+) -> Any:
+    axes = plot_curves(curves, ("training steps", title), optimum)
+    if is_gap:
         style.gap_scale(axes, "y", [y for each in curves.values() for _, ys in each for y in ys])
     elif axes.dataLim.y1 > 8 * axes.dataLim.y0 > 0:
         style.log_scale(axes, "y")
     return axes
 
 
-def _learning(done: Comparison) -> Iterator[Picture]:
+def _learning(done: Comparison, terms: Terms) -> Iterator[Picture]:
     trained: dict[tuple[str, str], dict[int, FinishedRun]] = defaultdict(dict)
     for run in done.finished:
-        if run.plan.training and run.plan.training["curve"][-1]["gap"] is not None:
+        if run.plan.training and run.plan.training["curve"]:
             # A view's settings have a prefix with a dot, and do not change the training.
             swept = {k: v for k, v in run.item.swept.items() if "." not in k}
             trained[run.spec.label, spelled(swept)][run.plan.seed] = run
     is_crowded = len(trained) > MOST_CURVES
     over = "seeds and points" if is_crowded else "seeds"
-    for figure in ("gap", *(name for name in done.study.measures if name.endswith("cost"))):
+    for figure, title in _curve_titles(done, terms).items():
         curves: dict[str, list[Curve]] = defaultdict(list)
         optima = set()
         for (label, point), finished in trained.items():
             for run in finished.values():
-                if curve := _curve(run, figure):
+                if curve := _curve(run, figure, terms):
                     curves[label if is_crowded or not point else f"{label}, {point}"].append(curve)
                     optima.add(run.plan.training["curve"][-1].get("optimum"))  # type: ignore[index]
         if curves:
-            one = optima.pop() if figure == "cost" and len(optima) == 1 else None
+            optimum = 0 if figure == "gap" else None
+            if figure == "cost" and len(optima) == 1 and not terms.is_to_best_known:
+                optimum = terms.objective.value_of(optima.pop())
             caption = f"Training, on validation instances. A band is the range over {over}."
-            drawing = _curve_axes(curves, figure, 0 if figure == "gap" else one)
+            drawing = _curve_axes(curves, title, optimum, figure == "gap")
             yield Picture(f"learning-{figure}", caption, drawing)
 
 
-def _curve(run: FinishedRun, figure: str) -> Curve | None:
+def _curve_titles(done: Comparison, terms: Terms) -> dict[str, str]:
+    """The figures of the learning curves to draw. The objective stands in for a gap that is not
+    a percentage of a proven optimum."""
+    trainings = [run.plan.training for run in done.finished if run.plan.training]
+    has_gaps = not (terms.is_absolute or terms.is_to_best_known)
+    titles = {"gap": terms.gap_axis} if has_gaps else {}
+    lacks_gaps = any(each["curve"] and each["curve"][-1]["gap"] is None for each in trainings)
+    if not has_gaps or lacks_gaps or set(OBJECTIVE_NAMES) & set(done.study.measures):
+        titles["cost"] = str(terms.objective.label)
+    return titles | {k: v for k, v in terms.declared.curves.items() if k in done.study.measures}
+
+
+def _curve(run: FinishedRun, figure: str, terms: Terms) -> Curve | None:
     """A view that adds the same to every cost moves the curve of the cost by that much."""
     points: Any = (run.plan.training or {})["curve"]
     view = run.item.views.get(run.spec.view)
     extra = view.added_cost if view else 0
     if points[-1].get(figure) is None or (extra and figure != "cost"):
         return None
-    scale = 100 if figure == "gap" else 1
-    values = [None if each[figure] is None else scale * each[figure] + extra for each in points]
+    scale = {"gap": 100, "cost": terms.objective.value_of(1)}.get(figure, 1)
+    values = [None if each[figure] is None else scale * (each[figure] + extra) for each in points]
     return [each["steps"] for each in points], values
 
 
-def _energy(runs: pd.DataFrame, summary: pd.DataFrame) -> Iterator[Picture]:
-    if MEASURES["task_energy"].applies_to(runs):
-        parts = {"tasks": MEASURES["task_energy"], "training": MEASURES["training_energy"]}
-        drawing = plot_parts(by_rank(runs, parts, summary.index), MEASURES["total_energy"].title)
-        yield Picture("energy", "Energy for tasks and for training.", drawing)
-        drawing = plot_parts(violations(runs, summary.index), "mean count in an instance")
-        yield Picture("violations", "Violations. The optimum may pay for some too.", drawing)
-    for name in ("energy", "time") if MEASURES["time"].applies_to(runs) else ():
-        means = by_rank(runs, {name: MEASURES[name]}, summary.index)
-        yield Picture(
-            f"round-{name}", f"The {name} of a round.", plot_parts(means, MEASURES[name].title)
-        )
+def _charts(runs: pd.DataFrame, summary: pd.DataFrame, terms: Terms) -> Iterator[Picture]:
+    for chart in terms.declared.charts:
+        if all(measure.applies_to(runs) for measure in chart.parts.values()):
+            means = by_rank(runs, dict(chart.parts), summary.index)
+            yield Picture(chart.name, chart.caption, plot_parts(means, chart.axis))
 
 
 def _worst(done: Comparison, summary: pd.DataFrame) -> Iterator[Picture]:
@@ -146,4 +167,9 @@ def _worst(done: Comparison, summary: pd.DataFrame) -> Iterator[Picture]:
         shown = {f"{label}, seed {run.plan.seed}": run.record, "the best known": best}
         decisions = {name: done.decision(item, record) for name, record in shown.items()}
         caption = f"{label} on {item.name}, where its gap is largest, beside the best decision."
-        yield Picture(f"worst-{number}", caption, plots.plot_decisions(item.instance, decisions))
+        try:
+            drawing = plots.plot_decisions(item.instance, decisions)
+        except UserCodeError as error:  # the rest of the report does not depend on it
+            _log.warning(f"the report has no picture of a decision: {error}")
+            return
+        yield Picture(f"worst-{number}", caption, drawing)

@@ -5,8 +5,13 @@ import os
 import platform
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from ..statistics.columns import setting_column
+from ..studies.rows import FinishedRun
 from ..studies.running import Comparison
 
 RECORD_FORMAT = "offgap-record/1"
@@ -25,9 +30,9 @@ def machine() -> dict[str, str]:
 
 
 def record_of(done: Comparison) -> dict[str, Any]:
-    study, family = done.study, done.study.instances[0].instance.family
+    study, family = done.study, done.study.instances[0].family
     agents = {
-        run.plan.agent_key: {"method": run.spec.label, "seed": run.plan.seed} | run.item.swept
+        done.store.agent_file(run.plan.agent_key).name: _about_agent(run)
         for run in done.finished
         if run.plan.agent_key
     }
@@ -42,11 +47,29 @@ def record_of(done: Comparison) -> dict[str, Any]:
         "run_by_versions": sorted(
             {e.record["version"] for e in done.finished if "version" in e.record}
         ),
-        "agents": {f"agents/{key}.safetensors": about for key, about in agents.items()},
+        "agents": {f"agents/{file}": about for file, about in agents.items()},
         "instances": {item.name: item.instance.fingerprint for item in study.instances},
     }
-    return json.loads(json.dumps(record, default=_named), parse_constant=str)
+    if own := {i.family.name: i.family_loader.identity for i in study.instances if i.family_loader}:
+        record["family_hashes"] = own
+    return json.loads(json.dumps(_publishable(record)), parse_constant=str)
 
 
-def _named(value: Any) -> Any:
-    return value.tolist() if hasattr(value, "tolist") else getattr(value, "__name__", str(value))
+def _about_agent(run: FinishedRun) -> dict[str, Any]:
+    swept = {setting_column(name): value for name, value in run.item.swept.items()}
+    return {"method": run.spec.label, "seed": run.plan.seed} | swept
+
+
+def _publishable(value: Any) -> Any:
+    """The same in the types of JSON, with names in place of objects and of absolute paths."""
+    if isinstance(value, dict):
+        return {_publishable(str(key)): _publishable(each) for key, each in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_publishable(each) for each in value]
+    if isinstance(value, str | os.PathLike):
+        return Path(value).name if Path(value).is_absolute() else os.fspath(value)
+    if isinstance(value, int | float | None):
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return _publishable(value.tolist())
+    return str(getattr(value, "__name__", getattr(value, "name", type(value).__name__)))

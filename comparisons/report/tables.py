@@ -6,11 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from ...formulations.family import Label
 from ...formulations.files import replacing
 from ...formulations.latex import latex_text
-from ..formatting import MISSING, between, number, percent, share
+from ..formatting import MISSING, number, share
 from ..statistics.measures import Measure
-from ..statistics.summary import COUNTS
+from ..statistics.terms import Terms
 from ..studies.labels import distinct
 from ..studies.sweeps import spelled_value
 
@@ -26,50 +27,36 @@ class Table:
     text_columns: tuple[int, ...] = (0,)
 
 
-def ranking(summary: pd.DataFrame) -> Table:
+def ranking(summary: pd.DataFrame, terms: Terms) -> Table:
     """A table from `summarise`, without the columns that say nothing."""
+    gap = Label(terms.gap_name, terms.gap_unit if terms.is_absolute else "")
     columns = {
         "method": list(summary.index),
-        "sees": summary["sees"].str.split(",").str[0],
-        "gap": map(between, summary["gap_low"], summary["gap_high"]),
-        "95% interval": map(between, summary["interval_low"], summary["interval_high"]),
+        "information": summary["sees"].str.split(",").str[0],
+        str(gap): [terms.mean_gap(line) for _, line in summary.iterrows()],
+        "95% interval": map(terms.gap_range, summary["interval_low"], summary["interval_high"]),
     }
-    for part in ("energy", "penalty", "method", "estimate"):
+    split = terms.declared.split
+    for part in (*(split.names if split else ()), "method", "estimate"):
         if f"gap_{part}" in summary:
-            columns[f"by {part}"] = summary[f"gap_{part}"].map(percent)
-    columns["cost"] = [number(cost, 5) for cost in summary["cost"]]
-    for name in ("allowed", "feasible"):
-        if name == "allowed" or not summary["feasible"].equals(summary["allowed"]):
-            columns[name] = summary[name].map(share)
-    columns |= {
+            columns[f"by {part}"] = summary[f"gap_{part}"].map(terms.gap_text)
+    others = {"meets hard constraints": summary["allowed"].map(share)}
+    if not summary["feasible"].equals(summary["allowed"]):
+        others["no violations"] = summary["feasible"].map(share)
+    others |= {
         "failed": [str(count or MISSING) for count in summary["failed"]],
-        "decide, s": [number(seconds, 2) for seconds in summary["seconds"]],
-        "train, s": [number(seconds, 2) for seconds in summary["training_seconds"]],
+        "decision time (s)": [number(seconds, 2) for seconds in summary["seconds"]],
+        "training time (s)": [number(seconds, 2) for seconds in summary["training_seconds"]],
         "reward": summary["reward"].fillna(MISSING),
     }
-    return _telling(columns, (0, 1))
+    objective = distinct([*columns, *others, str(terms.objective.label)])[-1]
+    columns[objective] = [number(terms.objective.value_of(cost), 5) for cost in summary["cost"]]
+    columns |= others
+    return telling_table(columns, (0, 1))
 
 
-def final_figures(runs: pd.DataFrame) -> Table:
-    """Of federated runs, after their last round."""
-    is_last = runs["round"] == runs.groupby("method")["round"].transform("max")
-    last = runs[is_last].groupby("method", sort=False)
-    accuracy = last["accuracy"]
-    columns = {
-        "run": list(accuracy.mean().index),
-        "rounds": last["round"].max().map(str),
-        "accuracy": accuracy.mean().map(percent),
-        "range over seeds": map(between, accuracy.min(), accuracy.max()),
-        "loss": [number(group.mean(skipna=False)) for _, group in last["loss"]],
-        "growth": (last["growth"].mean() - 1).map(percent),
-    }
-    if runs["seed"].nunique() == 1:
-        del columns["range over seeds"]
-    spent = [name for name in ("seconds", "joules") if name in runs]
-    return _telling(columns | {name: last[name].mean().map(number) for name in spent}, (0,))
-
-
-def _telling(columns: dict[str, Any], text_columns: tuple[int, ...]) -> Table:
+def telling_table(columns: dict[str, Any], text_columns: tuple[int, ...]) -> Table:
+    """The first three columns, and those of the others that are not empty."""
     cells = {name: list(column) for name, column in columns.items()}
     kept = {k: v for n, (k, v) in enumerate(cells.items()) if n < 3 or set(v) != {MISSING}}
     return Table(list(kept), [list(row) for row in zip(*kept.values(), strict=True)], text_columns)
@@ -77,8 +64,9 @@ def _telling(columns: dict[str, Any], text_columns: tuple[int, ...]) -> Table:
 
 def with_optimum(runs: pd.DataFrame, measures: dict[str, Measure], by: list[str]) -> pd.DataFrame:
     """Means for each method at each value of `by`, below those of the optimum."""
-    own_name = distinct([*runs["method"].unique(), "optimum"])[-1]
+    own_name = distinct([*runs["method"].unique(), Terms.of(runs).optimum])[-1]
     instances, keys = runs.drop_duplicates("instance").assign(method=own_name), [*by, "method"]
+    measures = dict(zip(distinct([*keys, *measures])[len(keys) :], measures.values(), strict=True))
     rows = [
         instances[keys].assign(**{title: m.of_optimum(instances) for title, m in measures.items()}),
         runs[keys].assign(**{title: m.of_methods(runs) for title, m in measures.items()}),
@@ -99,8 +87,12 @@ def as_table(frame: pd.DataFrame, text_columns: int) -> Table:
     return Table(list(frame.columns), rows, tuple(range(text_columns)))
 
 
-def violations(runs: pd.DataFrame, order: pd.Index) -> pd.DataFrame:
-    return by_rank(runs, {name: Measure(name, name) for name in COUNTS}, order)
+def violations(runs: pd.DataFrame, order: pd.Index) -> Table | None:
+    """The mean count of each kind of violation, if the family counts them."""
+    counts = {name: Measure(name, name) for name in Terms.of(runs).declared.counts}
+    if not counts or not all(each.applies_to(runs) for each in counts.values()):
+        return None
+    return as_table(by_rank(runs, counts, order).reset_index(), 1)
 
 
 def latex_table(table: Table, caption: str) -> str:

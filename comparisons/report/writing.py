@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 
 from ..formatting import MISSING, counted
-from ..statistics.measures import MEASURES
+from ..statistics.columns import setting_column
 from ..statistics.summary import paired_differences, summarise
+from ..statistics.terms import Terms
 from ..studies.labels import distinct
 from ..studies.running import Comparison
 from . import findings, pictures
@@ -19,16 +20,15 @@ from .tables import Table, as_table, ranking, with_optimum, write_csv
 
 MOST_PAIRED = 12
 _RANKING = (
-    "A gap is cost / optimum − 1, as a mean over the allowed runs: those that break no hard "
-    "constraint. Methods are ranked by their share of allowed runs, and then by gap. A feasible "
-    "run has no violation at all. Intervals are over instances and seeds, and allow for rare large "
-    "gaps. A method without a proof that met the best cost on every instance has none."
+    "It is a mean over the runs that meet the hard constraints. Methods are ranked by their share "
+    "of such runs, and then by gap. Intervals are over instances and seeds, and allow for rare "
+    "large gaps. A method without a proof that met the best value on every instance has none."
 )
 _PAIRS = (
-    "By how many points the row's gap is below the column's, on the instances where both were "
-    "always allowed, with a 95% interval. Bold on blue: the row is better. Italic on orange: it "
-    "is worse. Plain: these runs do not tell. Each interval is for its own pair, so among many "
-    "equal methods up to one pair in twenty would be marked."
+    "on the instances where both always met the hard constraints, with a 95% interval. Bold on "
+    "blue: the row is better. Italic on orange: it is worse. Plain: these runs do not tell. Each "
+    "interval is for its own pair, so among many equal methods up to one pair in twenty would be "
+    "marked."
 )
 
 
@@ -48,22 +48,22 @@ def write_report(comparisons: list[Comparison], path: Path) -> list[Path]:
 def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str) -> Part:
     summary, pairs = summarise(done.runs), paired_differences(done.runs)
     write_csv(pairs, folder.file(f"tables/{prefix}pairs.csv"))
-    caption = (
-        f"{done.study.title}: optimality gaps on {counted(len(done.study.instances), 'instance')}"
-    )
-    ranked = ranking(summary)
+    terms, instances = Terms.of(done.runs), counted(len(done.study.instances), "instance")
+    kind = "absolute gaps" if terms.is_absolute else "gaps"
+    caption = f"{done.study.title}: {kind} to {terms.the_optimum} on {instances}"
+    ranked = ranking(summary, terms)
     folder.write_table(f"{prefix}summary", summary.reset_index(), ranked, caption)
 
     def sections() -> Iterator[Section]:
-        yield Section("", _RANKING, ranked)
+        yield Section("", f"{_what_a_gap_is(terms)} {_RANKING}", ranked)
         if (failed := findings.failures(done)).rows:
-            text = "A failed run counts as not allowed. The same command tries it again."
+            text = "A failed run ranks like a broken hard constraint. The same command retries it."
             yield Section("Failures", text, failed)
         yield Section("How they were compared", items=list(findings.conditions(done)))
         if done.study.measures:
-            yield _measures(done, folder, prefix)
+            yield _measures(done, terms, folder, prefix)
         if len(summary) > 1:
-            yield _pairs(list(summary.index[:MOST_PAIRED]), pairs)
+            yield _pairs(list(summary.index[:MOST_PAIRED]), pairs, terms)
         for title, drawn in pictures.sections(done, summary):
             if images := folder.images(drawn, prefix):
                 yield Section(title, images=images)
@@ -79,26 +79,41 @@ def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str)
     return Part(done.study.title, answer, list(sections()))
 
 
-def _measures(done: Comparison, folder: Folder, prefix: str) -> Section:
-    swept = list(done.study.instances[0].swept)
-    asked = (MEASURES[name] for name in done.study.measures)
-    means = with_optimum(done.runs, {m.title: m for m in asked if m.applies_to(done.runs)}, swept)
+def _what_a_gap_is(terms: Terms) -> str:
+    aim = {"min": "minimised", "max": "maximised"}[terms.objective.sense]
+    text = (
+        f"The objective, {terms.objective.label}, is {aim}. A gap is how far a run lies "
+        f"{terms.side} {terms.the_optimum}"
+    )
+    if terms.is_absolute:
+        return f"{text}, as an absolute difference and not as a percentage."
+    return f"{text}, as a percentage of that value's size."
+
+
+def _measures(done: Comparison, terms: Terms, folder: Folder, prefix: str) -> Section:
+    swept = [setting_column(name) for name in done.study.instances[0].swept]
+    asked = [terms.measures[name] for name in done.study.measures if name in terms.measures]
+    asked = list(dict.fromkeys(asked))
+    titles = distinct(measure.title for measure in asked)
+    means = with_optimum(done.runs, dict(zip(titles, asked, strict=True)), swept)
     table = as_table(means, len(swept) + 1)
+    table.header[: len(swept)] = [str(terms.label(column)) for column in swept]
     folder.write_table(f"{prefix}measures", means, table, done.study.title)
-    return Section("Measures", "Means over the allowed runs.", table)
+    return Section("Measures", "Means over the runs that meet the hard constraints.", table)
 
 
-def _pairs(names: list[str], pairs: pd.DataFrame) -> Section:
+def _pairs(names: list[str], pairs: pd.DataFrame, terms: Terms) -> Section:
     rows = [[name, *[""] * (len(names) - 1)] for name in names[:-1]]
     marks = {}
     for pair in pairs[pairs["other"].isin(names)].itertuples():
         row, column = names.index(pair.method), names.index(pair.other)
-        mean, low, high = map(
-            findings.points, (pair.difference, pair.interval_low, pair.interval_high)
-        )
+        figures = pair.difference, pair.interval_low, pair.interval_high
+        mean, low, high = (findings.difference(each, terms) for each in figures)
         rows[row][column] = mean if low == MISSING else f"{mean}\n{low} to {high}"
         if pair.interval_low > 0:
             marks[row, column] = "better"
         elif pair.interval_high < 0:
             marks[row, column] = "worse"
-    return Section("Paired differences", _PAIRS, Table(["", *names[1:]], rows), marks)
+    unit = (terms.gap_unit or "the objective's unit") if terms.is_absolute else "percentage points"
+    text = f"How far the row's {terms.gap_name} is below the column's, in {unit}, {_PAIRS}"
+    return Section("Paired differences", text, Table(["", *names[1:]], rows), marks)

@@ -1,12 +1,19 @@
 """The figures of a run that a report can draw, each beside the same figure of the optimum."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
+
+from ...formulations.family import Family
+from .columns import NOT_FIGURES
+
+OBJECTIVE_NAMES = "objective", "cost"  # both are the objective, in its own sign
 
 
 @dataclass(frozen=True)
 class Measure:
+    """A column of the runs, divided by `over(runs)`."""
+
     title: str
     column: str
     over: Callable[[Any], Any] = lambda runs: 1
@@ -26,27 +33,40 @@ class Measure:
         return "optimum_high" if self.column == "cost" else f"optimum_{self.column}"
 
 
-def _tasks(runs: Any) -> Any:
-    return runs["devices"] * runs["slots"]
+@dataclass(frozen=True)
+class Chart:
+    """A bar for each method, made of some measures. They are given by their names in the legend."""
+
+    name: str  # of its file
+    caption: str
+    axis: str
+    parts: Mapping[str, Measure]
 
 
-MEASURES = {
-    "cost": Measure("cost", "cost"),
-    "energy": Measure("energy (J)", "energy_j"),
-    "time": Measure("time of a round (s)", "time_s"),
-    "total_energy": Measure(
-        "energy (J per device and slot)",
-        "energy_j",
-        lambda runs: runs["devices"] * runs.get("slots", 1),
-    ),
-    "task_energy": Measure("task energy (J per device and slot)", "task_energy_j", _tasks),
-    "training_energy": Measure(
-        "training energy (J per device and slot)", "training_energy_j", _tasks
-    ),
-    "late": Measure("late tasks (%)", "late", lambda runs: _tasks(runs) / 100),
-    "short_windows": Measure(
-        "short windows (% of devices × slots)", "window_short", lambda runs: _tasks(runs) / 100
-    ),
-    "short_slots": Measure("short slots (%)", "slot_short", lambda runs: runs["slots"] / 100),
-    "paper_cost": Measure("cost (22) per device and slot", "paper_cost", _tasks),
-}
+@dataclass(frozen=True)
+class CostSplit:
+    """The cost is the figure in `column` plus a rest, and so a gap has these two parts."""
+
+    column: str
+    names: tuple[str, str]
+    caption: str
+
+
+@dataclass(frozen=True)
+class FamilyMeasures:
+    """What a family adds to reports. Every figure of its score is a measure without this."""
+
+    named: Mapping[str, Measure] = field(default_factory=dict)
+    counts: tuple[str, ...] = ()  # the figures that count violations, for summaries
+    split: CostSplit | None = None
+    charts: tuple[Chart, ...] = ()
+    charts_title: str = ""
+    curves: Mapping[str, str] = field(default_factory=dict)  # titles of learning curves' figures
+
+
+def offered_measures(family: Family, figures: Iterable[str]) -> list[str]:
+    """The names that a study may ask for, given the keys of one of the family's scores."""
+    figures = [name for name in figures if name not in NOT_FIGURES]
+    declared = family.extra("measures") or FamilyMeasures()
+    named = [name for name, measure in declared.named.items() if measure.column in figures]
+    return list(dict.fromkeys([*OBJECTIVE_NAMES, *named, *figures]))

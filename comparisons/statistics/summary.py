@@ -4,56 +4,79 @@ from itertools import combinations
 
 import pandas as pd
 
+from .columns import ABSOLUTE, BEST_KNOWN
 from .intervals import NO_INTERVAL, interval, mean_interval, seed_margin
+from .terms import Terms, with_one_kind_of_gap
 
-COUNTS = ["late", "overrun", "window_short", "slot_short"]
 TIE = 1e-9
 
 
 def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     """Means over the runs. Ranked by the share of allowed decisions, and then by the gap.
 
-    Cost and gaps are over the allowed runs alone. The gap is split at the best cost found:
-    `gap_low` = `gap_energy` + `gap_penalty`. The 95% interval is over instances and seeds, and
-    goes from the low end for `gap_low` to the high end for `gap_high`.
+    Cost and gaps are over the allowed runs alone. Where a family splits its cost, the parts of
+    the gap sum to `gap_low`. The 95% interval is over instances and seeds, and goes from the low
+    end for `gap_low` to the high end for `gap_high`. With no bound, it is for `gap_low` alone.
     """
-    good = runs["allowed"]
-    runs = runs.assign(cost=runs["cost"].where(good), failed=runs["status"] == "failed")
-    means = ["allowed", "feasible", "cost", "gap_low", "gap_high", "seconds", "training_seconds"]
-    if "late" in runs and "optimum_late" in runs:  # a cost that is energy plus penalties
-        energy = runs["energy_j"] - runs["optimum_energy_j"]
-        penalty = (runs["cost"] - runs["energy_j"]) - (
-            runs["optimum_high"] - runs["optimum_energy_j"]
-        )
-        optimum = (
-            runs["optimum_high"]
-            .replace(0, float("inf"))
-            .where(runs["gap_low"].notna() & runs["late"].notna())
-        )
-        runs = runs.assign(gap_energy=energy / optimum, gap_penalty=penalty / optimum)
-        means += ["gap_energy", "gap_penalty", *COUNTS]
-    means += [name for name in ("gap_method", "gap_estimate") if name in runs]
+    runs = with_one_kind_of_gap(runs)
+    terms, good = Terms.of(runs), runs["allowed"]
+    figures = {"allowed": good, "feasible": runs["feasible"], "cost": runs["cost"].where(good)}
+    if terms.objective.label.text != "cost" or terms.objective.sense != "min":
+        figures["objective"] = terms.objective.value_of(figures["cost"])
+    figures |= {name: runs[name] for name in ("gap_low", "gap_high", "seconds", "training_seconds")}
+    figures |= _gap_parts(runs, terms)
+    others = *terms.declared.counts, "gap_method", "gap_estimate"
+    figures |= {name: runs[name] for name in others if name in runs}
+    means = pd.DataFrame({name: values.to_numpy(float) for name, values in figures.items()})
     groups = runs.groupby("method", sort=False)
-    table = groups[means].mean().join(groups[["sees", "reward"]].first())
-    table[["interval_low", "interval_high"]] = [_gap_interval(group) for _, group in groups]
-    # An allowed run without a bound, or above an optimum of 0, leaves that end of the mean open.
-    # Skipping it would flatter.
-    for end in ("low", "high"):
-        is_open = (good & runs[f"gap_{end}"].isna()).groupby(runs["method"]).any()
-        table.loc[is_open.index[is_open], [f"gap_{end}", f"interval_{end}"]] = float("nan")
-    table["runs"], table["failed"] = groups.size(), groups["failed"].sum()
+    table = means.groupby(runs["method"].to_numpy(), sort=False).mean().rename_axis("method")
+    table = table.join(groups[["sees", "reward"]].first())
+    ends = {"low": "gap_low", "high": "gap_low" if "gap_to" in runs else "gap_high"}
+    intervals = [_gap_interval(group, ends["high"], _tie(runs, terms)) for _, group in groups]
+    table[["interval_low", "interval_high"]] = intervals
+    # An allowed run without a bound leaves that end of the mean open. Skipping it would flatter.
+    for end, column in ends.items():
+        for name, source in ((f"gap_{end}", f"gap_{end}"), (f"interval_{end}", column)):
+            is_open = (good & runs[source].isna()).groupby(runs["method"]).any()
+            table.loc[is_open.index[is_open], name] = float("nan")
+    table["runs"] = groups.size()
+    table["failed"] = runs["status"].eq("failed").groupby(runs["method"]).sum()
     order = ["allowed", "gap_low"]
-    return table.sort_values(order, ascending=[False, True], kind="stable")
+    table = table.sort_values(order, ascending=[False, True], kind="stable")
+    return _with_kind_of_gap(table, terms)
 
 
-def _gap_interval(runs: pd.DataFrame) -> tuple[float, float]:
+def _gap_parts(runs: pd.DataFrame, terms: Terms) -> dict[str, pd.Series]:
+    split = terms.declared.split
+    if split is None or f"optimum_{split.column}" not in runs:
+        return {}
+    first = runs[split.column] - runs[f"optimum_{split.column}"]
+    if not terms.is_absolute:
+        first = first / runs["optimum_high"].abs()
+    first = first.where(runs["gap_low"].notna())
+    return {f"gap_{split.names[0]}": first, f"gap_{split.names[1]}": runs["gap_low"] - first}
+
+
+def _gap_interval(runs: pd.DataFrame, upper: str, tie: float) -> tuple[float, float]:
     # Without a single miss, nothing shows how large a rare one would be.
     is_proven = runs["status"].eq("optimal").all()
-    if runs["gap_low"].max() <= TIE and not is_proven:
+    if runs["gap_low"].max() <= tie and not is_proven:
         return NO_INTERVAL
     low, _ = mean_interval(runs, runs["gap_low"].clip(lower=0))
-    _, high = mean_interval(runs, runs["gap_high"].clip(lower=0))
+    _, high = mean_interval(runs, runs[upper].clip(lower=0))
     return low, high
+
+
+def _tie(runs: pd.DataFrame, terms: Terms) -> float:
+    """Gaps that differ by no more than this are equal."""
+    return TIE * runs["cost"][runs["allowed"]].abs().median() if terms.is_absolute else TIE
+
+
+def _with_kind_of_gap(table: pd.DataFrame, terms: Terms) -> pd.DataFrame:
+    """A table says so if its gaps are not the usual ones, since it may be read alone."""
+    if terms.is_absolute:
+        table = table.assign(gap_kind=ABSOLUTE)
+    return table.assign(gap_to=BEST_KNOWN) if terms.is_to_best_known else table
 
 
 def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
@@ -62,6 +85,9 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     Only instances on which every run of both was allowed count. `wins`, `ties` and `losses`
     count those instances, for `method`. The 95% interval is for that pair alone.
     """
+    runs = with_one_kind_of_gap(runs)
+    terms = Terms.of(runs)
+    tie = _tie(runs, terms)
     groups = dict(tuple(runs[["method", "instance", "draw", "seed", "gap_low"]].groupby("method")))
     gaps = {name: _instance_gaps(group) for name, group in groups.items()}
     draws = runs.groupby("instance")["draw"].first()
@@ -71,10 +97,10 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
         shared = [groups[name][groups[name]["instance"].isin(lead.index)] for name in pair]
         margins = [seed_margin(each, each["gap_low"]) for each in shared]
         ends = interval(lead, draws.loc[lead.index], margins)
-        counts = (lead > TIE).sum(), (lead.abs() <= TIE).sum(), (lead < -TIE).sum()
+        counts = (lead > tie).sum(), (lead.abs() <= tie).sum(), (lead < -tie).sum()
         rows.append([*pair, len(lead), lead.mean(), *ends, *counts])
     columns = "method other instances difference interval_low interval_high wins ties losses"
-    return pd.DataFrame(rows, columns=columns.split())
+    return _with_kind_of_gap(pd.DataFrame(rows, columns=columns.split()), terms)
 
 
 def _instance_gaps(runs: pd.DataFrame) -> pd.Series:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from .executors import Executor
+from .keys import key_of
 from .reuse.checking import InputLogs
 from .reuse.file_states import State
 from .store import Store
@@ -30,6 +31,7 @@ class TaskCache:
         self._records: dict[str, Record] = {}
         self._load_failures: defaultdict[str, list[str]] = defaultdict(list)
         self._logs = InputLogs(store)
+        self._family_inputs: set[str] = set()
 
     def finished(self, task: Task) -> Record:
         """The record of a task that was given to `complete`."""
@@ -39,6 +41,11 @@ class TaskCache:
         """Each path that a finished task used, with its state."""
         log, pages = self.finished(task).get("inputs", ("", 0))
         return self._logs.entries(log, pages)
+
+    def note_family_inputs(self, task: Task) -> None:
+        """Takes a finished task that used all of a family's code. A checkpoint has no log of
+        its own, and must not be resumed after one of that task's inputs has changed."""
+        self._family_inputs |= {str(state) for _, state in self.inputs_of(task)}
 
     def complete(self, tasks: Iterable[tuple[str, Task]]) -> None:
         """Each task comes with the name of a group of tasks that take about equally long."""
@@ -84,7 +91,7 @@ class TaskCache:
     def _stored_keys(self, task: Task) -> Iterator[tuple[str, bool]]:
         """Where a record of the task may be, and whether that key holds its time limit."""
         for key, has_limit in ((task.with_limit(task.key), True), (task.key, False)):
-            if task.loader.worker_group:
+            if task.loader.group:
                 yield from ((each, has_limit) for each in self._store.keys_from(f"{key} given "))
             else:
                 yield key, has_limit
@@ -94,7 +101,8 @@ class TaskCache:
     def _with_checkpoint(self, task: Task) -> Task:
         if not isinstance(task, TrainTask) or self._executor.is_remote:
             return task
-        file = self._store.checkpoint_file(task.key)
+        key = key_of(task.key, sorted(self._family_inputs)) if self._family_inputs else task.key
+        file = self._store.checkpoint_file(key)
         if task.released_key and self._store.checkpoint_file(task.released_key).exists():
             file = self._store.checkpoint_file(task.released_key)
         return replace(task, checkpoint=file.resolve())
@@ -111,7 +119,7 @@ class TaskCache:
         if "failure" not in record:
             self._load_failures[task.loader.identity].clear()
             key = task.key if task.ended_freely(record) else task.with_limit(task.key)
-            if task.loader.worker_group:
+            if task.loader.group:
                 key = f"{key} given {log}"
             record = self._store.put(key, record) | {"key": key}
         elif not record["has_loaded"]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from ...formulations.errors import InputError, blaming
 from ...formulations.families import load
+from ...formulations.family import Family
 from .study_instance import StudyInstance
 
 
@@ -11,9 +12,9 @@ def write_instances(instances: list[StudyInstance], folder: Path) -> None:
     """Each file has its fingerprint in `meta`, for a decision to repeat. A file of the same
     name is replaced only if this function wrote it, and nobody has changed it since."""
     files = [folder / f"{item.name}.json" for item in instances]
-    for file in filter(Path.exists, files):
+    for item, file in zip(instances, files, strict=True):
         with blaming(folder):
-            if not _is_ours(file):
+            if file.exists() and not _is_ours(file, item.family):
                 raise InputError(f"its {file.name} is not from a study; name another folder")
     for item, file in zip(instances, files, strict=True):
         stamp = {"name": item.name, "fingerprint": item.shown.fingerprint}
@@ -22,9 +23,9 @@ def write_instances(instances: list[StudyInstance], folder: Path) -> None:
         item.shown.replace(meta=item.shown.meta | stamp).save(file)
 
 
-def _is_ours(file: Path) -> bool:
+def _is_ours(file: Path, family: Family) -> bool:
     try:
-        instance = load(file)
+        instance = load(file, family=None if family.is_built_in else family)
     except InputError:
         return False
     return instance.meta.get("fingerprint") == instance.fingerprint

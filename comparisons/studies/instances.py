@@ -10,20 +10,24 @@ from typing import Any
 import numpy as np
 
 from ...formulations.base import Instance, check_instance
+from ...formulations.custom.data import spelling_of
 from ...formulations.errors import InputError, blaming, require_known
-from ...formulations.families import family_of, find_family, load
+from ...formulations.families import built_in_families, family_of, load
 from ...formulations.family import Family
 from ...formulations.files import folded_keys
 from ...formulations.generator import check_seed
 from ...formulations.quantities import Quantity, read_array
 from ..reference import reference_set
 from .labels import distinct
+from .own_families import family_loader, stated_family
 from .study_instance import StudyInstance
 from .sweeps import points, spelled
+from .tasks.base import FamilyLoader
 
 MAX_INSTANCES = 100_000
 MAX_BYTES = 4 * 2**30
 DEFAULT_COUNT = 10
+_STUDY_KEYS = "family", "files", "set", "preset", "count", "seed", "purpose"
 
 
 def instances_of(document: dict[str, Any], folder: Path) -> list[StudyInstance]:
@@ -31,10 +35,18 @@ def instances_of(document: dict[str, Any], folder: Path) -> list[StudyInstance]:
     if "instances" not in document:
         raise InputError("missing table: add [instances], with a family, files or a set")
     with blaming("[instances]"):
-        table = folded_keys(document["instances"])
-        source = _from_set if "set" in table else _from_files if "files" in table else _drawn
-        instances = list(source(table, folder))
-    return instances
+        table = _with_study_keys_folded(document["instances"])
+        if "set" in table:
+            return list(_from_set(folded_keys(table)))
+        if "family" not in table:
+            if "files" in table:
+                return _with_family_loaders(list(_from_files(None, table, folder)))
+            names = " or ".join(f'"{each.name}"' for each in built_in_families())
+            raise InputError(f'missing key: add family = {names} or "FILE.py", or files, or set')
+        with stated_family(table.pop("family"), folder) as family:
+            loader = family_loader(family)  # before its code can change its own globals
+            source = _from_files if "files" in table else _drawn
+            return [replace(item, family_loader=loader) for item in source(family, table, folder)]
 
 
 def listed_instances(given: Iterable[Instance]) -> list[StudyInstance]:
@@ -43,7 +55,29 @@ def listed_instances(given: Iterable[Instance]) -> list[StudyInstance]:
     for instance in given:
         check_instance(instance)
         instances.append(_lone(str(instance.meta.get("name", "instance")), instance))
-    return with_distinct_names(instances)
+    return with_distinct_names(_with_family_loaders(instances))
+
+
+def _with_family_loaders(instances: list[StudyInstance]) -> list[StudyInstance]:
+    loaders: dict[Any, FamilyLoader | None] = {}
+    found = []
+    for item in instances:
+        # Each call of `generate` makes a new Family from the same module.
+        hooks = item.family.definition.hooks.values() if item.family.definition else ()
+        code = item.family.name, *map(id, hooks)
+        if code not in loaders:
+            loaders[code] = family_loader(item.family)
+        found.append(replace(item, family_loader=loaders[code]))
+    return found
+
+
+def _with_study_keys_folded(stated: object) -> dict[str, Any]:
+    """The other keys are the family's, in which letter case may matter."""
+    if not isinstance(stated, dict):
+        raise InputError(f"expected keys with values, but found {stated!r:.40}")
+    table = dict(stated)
+    own = {key: table.pop(key) for key in list(table) if str(key).strip().lower() in _STUDY_KEYS}
+    return folded_keys(own) | table
 
 
 def with_distinct_names(instances: list[StudyInstance]) -> list[StudyInstance]:
@@ -71,18 +105,18 @@ def files_named(name: str, value: Any, folder: Path) -> list[Path]:
     return list(dict.fromkeys(found))
 
 
-def _drawn(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
-    if "family" not in table:
-        raise InputError('missing key: add family = "joint" or "partial", or files, or set')
-    family = find_family(table.pop("family"))
+def _drawn(family: Family, table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
+    table = family.spelled(table)
     count = read_array("count", table.pop("count", DEFAULT_COUNT), Quantity(1, 1e9, whole=True))
     first, purpose = check_seed(table.pop("seed", 0)), table.pop("purpose", "test")
     require_known("purpose", purpose, ["test", "tuning"])
-    known = family.generator().setting_names
-    for name in table:
-        require_known("setting", name, [*known, "preset", "count", "seed", "purpose"])
+    if family.is_built_in:  # a user's generator may need settings before it can list them
+        known = family.generator().setting_names
+        for name in table:
+            require_known("setting", name, [*known, "preset", "count", "seed", "purpose"])
     for settings, swept in (every := points(table)):
         generator = family.generator(**resolved_paths(family, settings, folder))
+        swept = _spelled_as(generator.setting_names, swept)
         point = {"family": family.name, "preset": generator.preset, **generator.stated}
         others = {name: value for name, value in swept.items() if name != "preset"}
         prefix = swept_name(f"{family.name}-{generator.preset}", others)
@@ -92,21 +126,28 @@ def _drawn(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
             yield StudyInstance(f"{prefix}-{seed}", instance, f"seed {seed}", point, swept)
 
 
-def _from_files(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
+def _from_files(
+    family: Family | None, table: dict[str, Any], folder: Path
+) -> Iterator[StudyInstance]:
     """Other keys change every file's instance."""
     files = files_named("files", table.pop("files"), folder)
     every = points(table)
     for number, file in enumerate(files):
-        instance = load(file)
+        instance = load(file, family=family)
         check_size(len(files) * len(every), instance)
         for changes, swept in every:
+            swept = _spelled_as(list(vars(instance)), swept)
             with blaming(file):
                 changed = family_of(instance).with_typed_changes(instance, changes)
                 item = _lone(swept_name(file.stem, swept), changed)
             yield replace(item, draw=_draw_of(instance, str(number)), swept=swept)
 
 
-def _from_set(table: dict[str, Any], folder: Path) -> Iterator[StudyInstance]:
+def _spelled_as(known: list[str], settings: dict[str, Any]) -> dict[str, Any]:
+    return {spelling_of(name, known): value for name, value in settings.items()}
+
+
+def _from_set(table: dict[str, Any]) -> Iterator[StudyInstance]:
     """Other keys pick among its instances."""
     members = reference_set(table.pop("set"))
     for name, value in table.items():

@@ -38,9 +38,7 @@ class PackedTask:
 
     @classmethod
     def of(cls, task: Task) -> Self:
-        return cls(
-            pickle.dumps(task), task.loader.worker_group, task.loader.load_limit, task.run_limit
-        )
+        return cls(pickle.dumps(task), task.loader.group, task.loader.load_limit, task.run_limit)
 
 
 class Worker:

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from ...formulations.errors import InputError, blaming, require_known
-from ...formulations.families import find_family
+from ...formulations.family import Family
 from ...formulations.files import folded_keys
 from ...formulations.quantities import DURATION, Quantity, read_array
 from ...learners.table import learner_named, learner_names
 from ...solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from ...solvers.solving import method_for
 from ...solvers.table import BuiltIn, method_names
-from ..statistics.measures import MEASURES
 from ..twin.views import QUERY_VIEW, under_twins
 from .catalogue import find_method
 from .instances import files_named, instances_of, resolved_paths, with_distinct_names
@@ -25,6 +24,7 @@ from .specs.agents import AgentSpec, LearnerSpec
 from .specs.base import MethodSpec
 from .specs.built_in import BuiltInSpec
 from .specs.decisions import DecisionsSpec
+from .specs.family_methods import FamilyMethodSpec
 from .specs.user_code import FunctionSpec, ObjectSpec, PolicySpec
 from .study import SEEDS, Study
 from .study_instance import StudyInstance
@@ -36,7 +36,7 @@ MAX_METHODS = 200
 
 
 def read_study(stated: dict[str, Any], folder: Path, title: str) -> Study:
-    """Paths count from `folder`. No code runs: a Python file is only read here."""
+    """Paths count from `folder`. A family's file is run here, and a method's is only read."""
     document = folded_keys(stated)
     for name in document:
         require_known("key", name, KEYS)
@@ -49,11 +49,9 @@ def read_study(stated: dict[str, Any], folder: Path, title: str) -> Study:
     each_limit = read_limit("time_limit", document.get("time_limit", limit))
     measures = document.get("measures", [])
     measures = measures if isinstance(measures, list) else [measures]
-    for name in measures:
-        require_known("measure", name, MEASURES)
     seeds = read_array("seeds", document.get("seeds", 1), SEEDS)
-    methods = _method_specs(document, folder, each_limit)
     title, instances = str(document.get("title", title)), read_instances(document, folder)
+    methods = _method_specs(document, folder, each_limit, instances[0].family)
     return Study(title, instances, methods, seeds, gap, limit, tuple(measures), document)
 
 
@@ -72,15 +70,21 @@ def read_limit(name: str, value: Any) -> float | None:
     return None if seconds == math.inf else seconds
 
 
-def given_method(method: Any, settings: dict[str, Any], **common: Any) -> MethodSpec:
-    """A built-in method's name, or an object from the caller."""
-    found = method_for(find_method(method), settings)
+def given_method(
+    method: Any, family: Family, settings: dict[str, Any], **common: Any
+) -> MethodSpec:
+    """The name of a built-in method or of one of the family's, or an object from the caller."""
+    if isinstance(method, str) and method in family.own_methods:
+        return FamilyMethodSpec(name=method, settings=settings, **common)
+    found = method_for(find_method(method, family), settings)
     if isinstance(found, BuiltIn):
         return BuiltInSpec(method=found, settings=settings, **common)
     return ObjectSpec(method=found, settings=settings, **common)
 
 
-def _method_specs(document: dict[str, Any], folder: Path, limit: Any) -> list[MethodSpec]:
+def _method_specs(
+    document: dict[str, Any], folder: Path, limit: Any, family: Family
+) -> list[MethodSpec]:
     entries = document.get("methods")
     if not entries or not isinstance(entries, list):
         raise InputError('missing table: add a [[methods]] for each method, with name = "ga"')
@@ -88,7 +92,7 @@ def _method_specs(document: dict[str, Any], folder: Path, limit: Any) -> list[Me
     for number, entry in enumerate(entries, 1):
         with blaming(f"[[methods]] number {number}"):
             table = folded_keys(entry if isinstance(entry, dict) else {"name": entry})
-            found += _variants(table, folder, limit)
+            found += _variants(table, folder, limit, family)
             if "twin" in table and "twin" not in document:
                 raise InputError("twin needs a [twin] table in the study")
         if len(found) > MAX_METHODS:
@@ -110,6 +114,7 @@ class MethodTable:
     target: Any
     keys: dict[str, Any]
     folder: Path
+    family: Family
 
     def flag(self, name: str, default: bool) -> bool:
         if not isinstance(value := self.keys.pop(name, default), bool):
@@ -136,18 +141,22 @@ class MethodTable:
             require_known("key", name, ["label", "time_limit", "twin"])
 
 
-def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[MethodSpec]:
+def _variants(
+    table: dict[str, Any], folder: Path, limit: Any, family: Family
+) -> Iterator[MethodSpec]:
     named = [kind for kind in _KINDS if kind in table]
     if not named or len(set(named) - {"name"}) > 1:
         raise InputError(f"give exactly one of {', '.join(_KINDS)}")
     target = table.pop(named[-1])
     shown = target[0] if isinstance(target, list) and target else target
     name = table.pop("name", shown if isinstance(shown, str | Path) else find_method(shown).name)
+    if name is shown and Path(name).is_absolute():  # a report may be published
+        name = Path(name).name
     if not (group := " ".join(str(table.pop("label", name)).split())):
         raise InputError("the name is empty")
     nested = [folded_keys(table.pop(key)) for key in ("settings", "method") if key in table]
     for keys, swept in points(table | {k: v for each in nested for k, v in each.items()}):
-        entry = MethodTable(target, keys, folder)
+        entry = MethodTable(target, keys, folder, family)
         if keys.keys() & {"seed", "seeds", "gap", "strict", "progress"}:
             raise InputError("seeds and gap belong to the whole study, and not to one method")
         yield _KINDS[named[-1]](
@@ -163,27 +172,25 @@ def _variants(table: dict[str, Any], folder: Path, limit: Any) -> Iterator[Metho
 
 def _by_name(entry: MethodTable, **common: Any) -> MethodSpec:
     if not isinstance(entry.target, str):
-        return given_method(entry.target, training_seconds=entry.training_seconds(), **common)
+        seconds = entry.training_seconds()
+        return given_method(entry.target, entry.family, training_seconds=seconds, **common)
     if ":" in entry.target or entry.target.endswith(".py"):
         return FunctionSpec(
             source=entry.source(), training_seconds=entry.training_seconds(), **common
         )
-    require_known(
-        "method", name := entry.target.strip().lower(), [*method_names(), *learner_names()]
-    )
-    if name in method_names():
-        return given_method(name, **common)
+    name, family = entry.target.strip().lower(), entry.family
+    require_known("method", name, [*method_names(family), *learner_names()])
+    if name in method_names(family):
+        return given_method(name, family, **common)
     if (steps := entry.keys.pop("steps", None)) is not None:
         steps = read_array("steps", steps, Quantity(0, 1e12, whole=True))
+    if not isinstance(train_on := entry.keys.pop("train_on", {}), dict):
+        raise InputError("train_on must hold the generator's settings, as in { preset = ... }")
     return LearnerSpec(
-        entry=learner_named(name),
+        entry=learner_named(name, family),
         steps=steps,
         training_limit=entry.training_limit(),
-        train_on=resolved_paths(
-            find_family(learner_named(name).family),
-            folded_keys(entry.keys.pop("train_on", {})),
-            entry.folder,
-        ),
+        train_on=resolved_paths(family, family.spelled(train_on), entry.folder),
         **common,
     )
 

@@ -1,19 +1,26 @@
 """From records to the table of runs, with each gap as a bracket."""
 
 import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
-from ...formulations.families import family_of
-from ...solvers.gaps import check_bound
+from ...solvers.gaps import check_bound, method_gaps, needs_absolute_gaps
+from ..statistics.columns import (
+    ABSOLUTE,
+    BEST_KNOWN,
+    NOT_FIGURES,
+    figure_column,
+    setting_column,
+)
+from ..statistics.terms import family_columns
 from .specs.base import MethodSpec, PlannedRun
 from .study_instance import StudyInstance
 from .tasks.base import Record
 
 _NUMBERS = [
+    "objective",
     "cost",
     "optimum_low",
     "optimum_high",
@@ -22,10 +29,7 @@ _NUMBERS = [
     "seconds",
     "training_seconds",
     "time_limit",
-    "energy_j",
-    "optimum_energy_j",
 ]
-_NOT_FIGURES = {"cost", "objective", "feasible", "allowed", "broken"}
 
 
 @dataclass(frozen=True)
@@ -39,62 +43,127 @@ class FinishedRun:
     informed: Record | None
 
 
+@dataclass(frozen=True)
+class Bracket:
+    """An instance's optimum lies from the proven bound to the best known cost."""
+
+    low: float | None
+    high: float | None
+    may_be_zero: bool
+
+    @classmethod
+    def of(cls, reference: Record, best: Record | None) -> "Bracket":
+        low, high = reference.get("bound"), best["cost"] if best else None
+        if high is None:
+            return cls(low, None, False)
+        if low is not None:
+            low = min(low, high)  # they may cross within the bound's tolerance
+        return cls(low, high, needs_absolute_gaps(low, high) or abs(high) <= _resolution(reference))
+
+    def gaps(self, record: Record, absolute: bool) -> tuple[float | None, float | None]:
+        """The least and the most that a run's gap can be. With no bound, the first is the gap to
+        the best known cost."""
+        if not _is_allowed(record):
+            return None, None
+        least, most = method_gaps(record["cost"], self.low, self.high, absolute)
+        if most is None:
+            least, _ = method_gaps(record["cost"], self.high, self.high, absolute)
+        return least, most
+
+
 def best_record(reference: Record, finished: list[FinishedRun]) -> Record | None:
-    """The cheapest allowed decision that anyone found. One that beats the proof is a bug."""
+    """The cheapest allowed decision that anyone found. One that beats the proof is an error."""
     records = [reference, *(r for run in finished for r in (run.record, run.informed) if r)]
     allowed = [record for record in records if _is_allowed(record)]
     low = float("inf") if reference.get("status") == "infeasible" else reference.get("bound")
-    for record in allowed:
-        check_bound(record["method"], record["cost"], low or 0.0)
+    if low is not None:
+        family = finished[0].item.family
+        for record in allowed:
+            check_bound(record["method"], record["cost"], low, _resolution(reference), family)
     return min(allowed, key=lambda record: record["cost"], default=None)
 
 
-def rows_of(
-    finished: list[FinishedRun], reference: Record, best: Record | None
-) -> Iterator[Record]:
-    low, high = reference.get("bound"), best and best["cost"]
-    low = min(low, high) if low and high else low  # they may cross within the bound's tolerance
-    optimal = {f"optimum_{name}": value for name, value in _figures(best).items()}
+def table_of(
+    finished: list[FinishedRun], optima: dict[str, Record], best: dict[str, Record | None]
+) -> pd.DataFrame:
+    """A row for each run. `optima` and `best` have records by the names of the instances.
+
+    If one instance needs absolute gaps then all get them, so that no mean mixes the two kinds.
+    """
+    brackets = {name: Bracket.of(optima[name], best[name]) for name in optima}
+    absolute = any(bracket.may_be_zero for bracket in brackets.values())
+    items = {run.item.name: run.item for run in finished}
+    settings = {name: _settings(item) for name, item in items.items()}
+    taken = {column for each in settings.values() for column in each}
+    rows, labels = [], {}
     for run in finished:
-        item, record = run.item, run.record
-        details, stated = record.get("details", {}), run.spec.training_seconds
-        row = {
-            "instance": item.name,
-            "draw": item.draw,
-            "family": item.instance.family,
-            **family_of(item.instance).sizes(item.instance),
-            **{name: as_cell(value) for name, value in item.swept.items()},
-            "method": run.spec.label,
-            **{f"method.{name}": as_cell(value) for name, value in run.spec.swept.items()},
-            "seed": run.plan.seed,
-            "sees": record.get("sees", str(run.plan.sees)),
-            "reward": details.get("reward"),
-            "status": record.get("status", "failed"),
-            "allowed": _is_allowed(record),
-            "feasible": _is_allowed(record) and record["score"]["feasible"],
-            "cost": record.get("cost"),
-            "optimum_low": low,
-            "optimum_high": high,
-            "gap_low": _excess(record, high),
-            "gap_high": _excess(record, low),
-            "seconds": record.get("seconds"),
-            "training_seconds": details.get("training_seconds") if stated is None else stated,
-            "time_limit": run.spec.time_limit,
-            "stopped_by": record.get("stopped_by"),
-            "reason": record.get("failure") or record.get("reason"),
-            "violations": record.get("violations", ""),
-        }
-        if run.informed:
-            own, whole = _excess(run.informed, high), row["gap_low"]
-            if own is not None and whole is not None:
-                row |= {"gap_method": own, "gap_estimate": whole - own}
-        yield row | _figures(record) | optimal
+        item = run.item
+        row = {"instance": item.name, "draw": item.draw, "family": item.family.name}
+        row |= settings[item.name] | _outcome(run, brackets[item.name], absolute)
+        for prefix, record in (("", run.record), ("optimum_", best[item.name])):
+            for name, value in _figures(record).items():
+                row[prefix + figure_column(name, taken)] = value
+                labels[figure_column(name, taken)] = name
+        rows.append(row | family_columns(item.family))
+    table = pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
+    for column in labels:
+        for name in (column, f"optimum_{column}"):
+            if name not in table or table[name].isna().all():
+                table[name] = float("nan")
+    if absolute:
+        table["gap_kind"] = ABSOLUTE
+    if (table["gap_low"].notna() & table["gap_high"].isna()).any():
+        table["gap_to"] = BEST_KNOWN
+    family = finished[0].item.family
+    labels |= {column: column.removeprefix("setting.") for column in taken}
+    table.attrs["labels"] = {
+        column: (family.label(name).text, family.label(name).unit)
+        for column, name in labels.items()
+        if not family.is_built_in
+    }
+    return table
 
 
-def table_of(rows: list[Record]) -> pd.DataFrame:
-    table = pd.DataFrame(rows)
-    missing = {name: None for name in _NUMBERS if name not in table}
-    return table.assign(**missing).astype(dict.fromkeys(_NUMBERS, float))
+def _settings(item: StudyInstance) -> dict[str, Any]:
+    settings = item.family.sizes(item.instance) | item.swept
+    return {setting_column(name): as_cell(value) for name, value in settings.items()}
+
+
+def _outcome(run: FinishedRun, bracket: Bracket, absolute: bool) -> Record:
+    record = run.record
+    details, stated = record.get("details", {}), run.spec.training_seconds
+    least, most = bracket.gaps(record, absolute)
+    row = {
+        "method": run.spec.label,
+        **{f"method.{name}": as_cell(value) for name, value in run.spec.swept.items()},
+        "seed": run.plan.seed,
+        "sees": record.get("sees", str(run.plan.sees)),
+        "reward": details.get("reward"),
+        "status": record.get("status", "failed"),
+        "allowed": _is_allowed(record),
+        "feasible": _is_allowed(record) and record["score"]["feasible"],
+        "objective": run.item.family.objective.value_of(record.get("cost")),
+        "cost": record.get("cost"),
+        "optimum_low": bracket.low,
+        "optimum_high": bracket.high,
+        "gap_low": least,
+        "gap_high": most,
+        "seconds": record.get("seconds"),
+        "training_seconds": details.get("training_seconds") if stated is None else stated,
+        "time_limit": run.spec.time_limit,
+        "stopped_by": record.get("stopped_by"),
+        "reason": record.get("failure") or record.get("reason"),
+        "violations": record.get("violations", ""),
+    }
+    if run.informed:
+        own, _ = bracket.gaps(run.informed, absolute)
+        if own is not None and least is not None:
+            row |= {"gap_method": own, "gap_estimate": least - own}
+    return row
+
+
+def _resolution(reference: Record) -> float:
+    return reference.get("details", {}).get("resolution", 0.0)
 
 
 def as_cell(value: Any) -> Any:
@@ -108,12 +177,8 @@ def _is_allowed(record: Record) -> bool:
 
 def _figures(record: Record | None) -> Record:
     score = (record or {}).get("score") or {}
-    return {name: value for name, value in score.items() if name not in _NOT_FIGURES}
-
-
-def _excess(record: Record, optimum: Any) -> float | None:
-    if not _is_allowed(record):
-        return None
-    if not optimum:
-        return 0.0 if record["cost"] == optimum else None
-    return record["cost"] / optimum - 1
+    return {
+        name: value
+        for name, value in score.items()
+        if name not in NOT_FIGURES and isinstance(value, int | float | None)
+    }

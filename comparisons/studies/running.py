@@ -1,24 +1,29 @@
 """Runs a study: first training and the optima, and then every method on every instance."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from ...formulations.base import Decision
+from ...formulations.errors import InputError
 from ...formulations.families import read_decision
 from ...solvers.table import BuiltIn
+from ...solvers.verification.verifying import verify
 from .cache import TaskCache
 from .executors import Executor
-from .rows import FinishedRun, best_record, rows_of, table_of
+from .reuse.versions import solving_version
+from .rows import FinishedRun, best_record, table_of
 from .specs.base import MethodSpec, PlannedRun
 from .specs.built_in import BuiltInSpec
 from .store import Store
-from .study import Study
-from .study_instance import StudyInstance
-from .tasks.base import Record, Task, failure
+from .study import Study, check_measures
+from .study_instance import StudyInstance, one_for_each_point
+from .tasks.base import MethodLoader, Record, Task, failure
 from .tasks.solving import SolveTask
 from .tasks.training import TrainTask
+from .tasks.verifying import VerifyTask
 from .time_left import Progress, TimeLeft
 
 
@@ -45,6 +50,7 @@ def run_study(
     for spec in study.methods:
         time_left.expect_group(spec.label, len(study.instances))
     cache = TaskCache(store, executor, time_left)
+    _verify_families(study, cache)
     references = _references(study)
     preparations = sorted(_preparations(study), key=lambda pair: isinstance(pair[1], TrainTask))
     cache.complete([*preparations, *(("the optimum", task) for task in references.values())])
@@ -57,7 +63,7 @@ def run_study(
     ]
     runs = [(spec.label, run) for _, spec, _, runs in planned for run in runs]
     # A worker keeps one method loaded, and starts afresh for each worker group.
-    runs.sort(key=lambda pair: (pair[1].loader.worker_group, pair[1].loader.identity))
+    runs.sort(key=lambda pair: (pair[1].loader.group, pair[1].loader.identity))
     cache.complete(runs)
 
     by_instance: dict[str, list[FinishedRun]] = {item.name: [] for item in study.instances}
@@ -67,19 +73,33 @@ def run_study(
         by_instance[item.name].append(FinishedRun(item, spec, plan, records[0], informed))
     optima = {c.name: c.known or cache.finished(references[c.name]) for c in study.instances}
     best = {name: best_record(optima[name], finished) for name, finished in by_instance.items()}
-    rows = [
-        row for name in by_instance for row in rows_of(by_instance[name], optima[name], best[name])
-    ]
     if progress:
         progress(1.0)
     finished = [run for finished in by_instance.values() for run in finished]
-    return Comparison(study, table_of(rows), finished, optima, best, store)
+    return Comparison(study, table_of(finished, optima, best), finished, optima, best, store)
+
+
+def _verify_families(study: Study, cache: TaskCache) -> None:
+    """Check each user's family at its first and its last point, before anything else runs."""
+    points: dict[str, list[StudyInstance]] = defaultdict(list)
+    for item in one_for_each_point(study.instances):
+        if item.family_loader:
+            points[item.family_loader.identity].append(item)
+    for item in (end for items in points.values() for end in (items[0], items[-1])):
+        loader = item.bound(MethodLoader(solving_version(), verify))
+        task = VerifyTask(loader, item.sealed, item.settings if "preset" in item.point else None)
+        cache.complete([("checking the family", task)])
+        record = cache.finished(task)
+        if "failure" in record:
+            raise InputError(f"{item.family.name} could not be checked: {record['failure']}")
+        check_measures(study.measures, item.family, record["figures"])
+        cache.note_family_inputs(task)
 
 
 def _preparations(study: Study) -> Iterator[tuple[str, Task]]:
-    one_for_each_point = {id(item.point): item for item in study.instances}.values()
+    points = one_for_each_point(study.instances)
     for spec in study.methods:
-        for item in one_for_each_point:
+        for item in points:
             for task in spec.preparations(item, study.seeds):
                 yield f"preparing {spec.label}", task
 
@@ -89,7 +109,7 @@ def _references(study: Study) -> dict[str, SolveTask]:
     exact = BuiltInSpec(label="exact", time_limit=None, method=BuiltIn("exact"))
     budget = study.gap, study.reference_limit
     return {
-        item.name: SolveTask(exact.loader(item.instance.family), item.instance, 0, *budget)
+        item.name: SolveTask(item.bound(exact.loader(item.family)), item.for_tasks, 0, *budget)
         for item in study.instances
         if not item.known
     }
@@ -100,7 +120,7 @@ def _runs(study: Study, item: StudyInstance, spec: MethodSpec, plan: PlannedRun)
     if plan.loader is None:
         return []
     budget = plan.seed, study.gap, spec.time_limit
-    informed = SolveTask(plan.loader, item.instance, *budget, spec.run_settings)
+    informed = SolveTask(item.bound(plan.loader), item.for_tasks, *budget, spec.run_settings)
     view = item.views.get(spec.view)
     if view is None or view.changes_nothing:
         return [informed]

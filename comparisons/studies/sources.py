@@ -13,6 +13,8 @@ import cloudpickle
 
 from ...formulations.base import Instance
 from ...formulations.errors import InputError, blaming
+from ...formulations.families import AnyFamily
+from ...formulations.family import Family
 from ...formulations.files import checked_path, digest
 from ...learners.environments import EnvPolicy, env_policy
 from ...solvers.method import Run, Sight, UserFunction
@@ -41,7 +43,7 @@ class Source:
             raise InputError(f"write FILE.py:FUNCTION, not {reference!r:.80}")
         with blaming(file):
             path = checked_path((folder / file).resolve())
-            files = _with_imports(path)
+            files = with_imports(path, path.read_bytes())
             code, used = sorted(map(digest, files)), [digest(each) for each in uses]
             identity = key_of(name, key_of(code), used)
             return cls(path, name, path.read_bytes(), identity, files, frozenset(code + used))
@@ -49,7 +51,7 @@ class Source:
     @property
     def mentions(self) -> set[str]:
         """The strings in its code, some of which may name files."""
-        return mentions_in_code(self.code.decode(errors="retarget"))
+        return mentions_in_code(self.code.decode(errors="replace"))
 
     def has_only_keyed_inputs(self, loaded: Iterable[tuple[str, State]]) -> bool:
         """Whether `identity` covers all that it can read, given the paths that loading it used."""
@@ -88,19 +90,19 @@ class Source:
         return UserFunction(self.function())
 
 
-def _with_imports(path: Path) -> frozenset[Path]:
-    """A file and all the files beside it that it imports, directly or not."""
-    found, waiting = set(), [path]
+def with_imports(path: Path, code: bytes) -> frozenset[Path]:
+    """A file with this code, and all the files beside it that it imports, directly or not."""
+    found, waiting = {path}, list(_imported(path, code, path.parent))
     while waiting:
         if (file := waiting.pop()) not in found:
             found.add(file)
-            waiting += _imported(file, path.parent)
+            waiting += _imported(file, file.read_bytes(), path.parent)
     return frozenset(found)
 
 
-def _imported(file: Path, folder: Path) -> Iterator[Path]:
+def _imported(file: Path, code: bytes, folder: Path) -> Iterator[Path]:
     try:
-        tree = ast.parse(file.read_bytes())
+        tree = ast.parse(code)
     except (SyntaxError, ValueError):
         return  # running the file reports it
     for node in ast.walk(tree):
@@ -123,8 +125,17 @@ class LoadedPolicy:
 
     @classmethod
     def load(
-        cls, source: Source, point: dict[str, Any], seed: int, parallel: bool, settings: Any
+        cls,
+        source: Source,
+        point: dict[str, Any],
+        seed: int,
+        parallel: bool,
+        settings: Any,
+        family: Family,
     ) -> Self:
+        if not family.is_built_in:  # its name alone would not find it
+            point = point | {"family": family}
+
         def make() -> EnvPolicy:
             return env_policy(loader(dict(point), seed, **settings), source.name, parallel=parallel)
 
@@ -139,10 +150,10 @@ class LoadedPolicy:
     def name(self) -> str:
         return self.played.name
 
-    def sees(self, family: str) -> Sight:
+    def sees(self, family: AnyFamily) -> Sight:
         return self.played.sees(family)
 
-    def is_random(self, family: str) -> bool:
+    def is_random(self, family: AnyFamily) -> bool:
         return True
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:

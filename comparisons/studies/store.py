@@ -95,7 +95,7 @@ class Store:
         return self.agent_file(key).with_suffix(".checkpoint")
 
     def agent_file(self, key: str) -> Path:
-        return self.folder / "agents" / f"{key}.safetensors"
+        return self.folder / "agents" / f"{key.replace(' ', '-')}.safetensors"
 
     def replace_outputs(self, written: list[Path]) -> None:
         """Remove what an earlier report wrote and this one did not, and nothing else."""

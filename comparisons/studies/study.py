@@ -1,12 +1,12 @@
 """What a study is, however it was stated."""
 
-from dataclasses import dataclass, field, fields
-from typing import Any, get_type_hints
+from dataclasses import dataclass, field
+from typing import Any
 
 from ...formulations.errors import InputError, blaming
-from ...formulations.families import find_family
+from ...formulations.family import Family
 from ...formulations.quantities import Quantity
-from ..statistics.measures import MEASURES
+from ..statistics.measures import offered_measures
 from .specs.base import MethodSpec
 from .study_instance import StudyInstance
 
@@ -31,17 +31,25 @@ class Study:
             raise InputError("a comparison needs at least one instance and one method")
         if len(self.instances) * len(self.methods) * self.seeds > MAX_RUNS:
             raise InputError(f"instances × methods × seeds is above the limit of {MAX_RUNS:,}")
-        _check_measures(self.measures, {item.instance.family for item in self.instances})
+        first = self.instances[0]
+        if self.measures and first.family.is_built_in:  # a user's is checked in a worker
+            check_measures(self.measures, first.family, _figures_of(first))
         for spec in self.methods:
             with blaming(spec.label):
                 spec.check(self.instances)
 
 
-def _check_measures(names: tuple[str, ...], families: set[str]) -> None:
-    score_types = [get_type_hints(find_family(family).score)["return"] for family in families]
-    figures = {each.name for score_type in score_types for each in fields(score_type)}
-    offered = [name for name, measure in MEASURES.items() if measure.column in figures]
+def check_measures(names: tuple[str, ...], family: Family, figures: list[str]) -> None:
+    """`figures` are the keys of one of the family's scores."""
+    offered = offered_measures(family, figures)
     for name in names:
         if name not in offered:
-            family = " or ".join(sorted(families))
-            raise InputError(f"{family} has no measure '{name}'; use one of: {', '.join(offered)}")
+            raise InputError(
+                f"{family.name} has no measure {name!r:.60}; use one of: {', '.join(offered)}"
+            )
+
+
+def _figures_of(item: StudyInstance) -> list[str]:
+    lowest = {name: part.low for name, part in item.family.space(item.instance).parts.items()}
+    score = item.family.score(item.instance, item.family.complete(item.instance, lowest))
+    return [name for name, value in score.to_dict().items() if not isinstance(value, list)]

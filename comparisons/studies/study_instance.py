@@ -1,9 +1,14 @@
 """One instance of a study, with what the study knows about it."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from ...formulations.base import Instance
+from ...formulations.families import family_of
+from ...formulations.family import Family
+from .tasks.base import FamilyLoader, MethodLoader
+from .tasks.sealed import SealedInstance
 from .views import DEFAULT_VIEW, View
 
 
@@ -18,8 +23,34 @@ class StudyInstance:
     swept: dict[str, Any] = field(default_factory=dict)
     known: dict[str, Any] | None = None  # the record of its optimum, from a reference set
     views: dict[str, View] = field(default_factory=dict)  # a method picks one by its name
+    family_loader: FamilyLoader | None = None  # unless its family is built in
+
+    @cached_property
+    def family(self) -> Family:
+        return family_of(self.instance)
+
+    @cached_property
+    def sealed(self) -> SealedInstance:
+        return SealedInstance.of(self.instance)
+
+    @property
+    def for_tasks(self) -> Instance | SealedInstance:
+        return self.sealed if self.family_loader else self.instance
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The point without the family's name."""
+        return {name: value for name, value in self.point.items() if name != "family"}
+
+    def bound(self, loader: MethodLoader) -> MethodLoader:
+        """A method's loader, for a task on this instance's family."""
+        return loader.for_family(self.family.name, self.family_loader)
 
     @property
     def shown(self) -> Instance:
         """What a method decides on, unless it picks another view than the default."""
         return self.views[DEFAULT_VIEW].shown() if self.views else self.instance
+
+
+def one_for_each_point(instances: list[StudyInstance]) -> list[StudyInstance]:
+    return list({id(item.point): item for item in instances}.values())

@@ -13,8 +13,8 @@ MAX_POINTS = 10_000
 
 def points(table: Mapping[str, Any]) -> list[tuple[dict[str, Any], dict[str, Any]]]:
     """For each point, all of its settings and the swept ones among them."""
-    settings = {k: folded_keys(v) if isinstance(v, dict) else v for k, v in table.items()}
-    swept = {k: _values(k, v) for k, v in settings.items() if isinstance(v, dict) and "sweep" in v}
+    settings = dict(table)
+    swept = {k: _values(k, folded_keys(v)) for k, v in settings.items() if _is_sweep(v)}
     if math.prod(map(len, swept.values())) > MAX_POINTS:
         raise InputError(f"the sweeps have more than the limit of {MAX_POINTS:,} points")
     chosen = (dict(zip(swept, each, strict=True)) for each in itertools.product(*swept.values()))
@@ -32,6 +32,10 @@ def spelled_value(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ",".join(map(spelled_value, value))
     return f"{value:.10g}" if isinstance(value, float) else str(value)
+
+
+def _is_sweep(value: Any) -> bool:
+    return isinstance(value, dict) and any(str(key).strip().lower() == "sweep" for key in value)
 
 
 def _values(name: str, table: dict[str, Any]) -> list[Any]:

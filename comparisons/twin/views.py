@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...formulations.base import Instance, build_from
+from ...formulations.errors import InputError
 from ...formulations.files import folded_keys
 from ...solvers.result import Result
 from ..studies.instances import check_size, swept_name
@@ -56,6 +57,8 @@ def under_twins(instances: list[StudyInstance], table: object) -> list[StudyInst
 
 def under_twin(item: StudyInstance, twin: Twin, swept: dict[str, Any]) -> StudyInstance:
     """The first round after an instance. `swept` has the twin's settings that the study varies."""
+    if not item.family.is_built_in:
+        raise InputError(f"the twin is a part of the partial family, and not of {item.family.name}")
     now = next(twin.rounds(item.instance, zlib.crc32(item.draw.encode())))  # type: ignore[arg-type]
     return replace(
         item,

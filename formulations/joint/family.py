@@ -32,6 +32,7 @@ class JointFamily(KeyedFamily):
         variants="formulations.joint.variant_quantities",
         variant_model="formulations.joint.variant_model",
         variant_methods="solvers.joint.table:VARIANT_METHODS",
+        measures="comparisons.statistics.joint:MEASURES",
     )
 
     def read_decision(self, instance: JointInstance, values: object) -> Schedule:

@@ -31,6 +31,7 @@ class PartialFamily(KeyedFamily):
         variants="formulations.partial.variant_quantities",
         variant_model="formulations.partial.variant_model",
         variant_methods="solvers.partial.table:VARIANT_METHODS",
+        measures="comparisons.statistics.partial:MEASURES",
     )
 
     def read_decision(self, instance: PartialInstance, values: object) -> Allocation:

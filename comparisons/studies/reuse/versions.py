@@ -8,12 +8,15 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
+from ....formulations.families import find_family
+from ....formulations.family import Family
 from ..keys import key_of
 from ..user_files import PACKAGE
 
 _SOLVING_LIBRARIES = "deap", "highspy", "numpy", "pyomo", "pyscipopt", "scipy"
 # These hold defaults and names, which a key has already, or they only save and load an agent.
-_NO_PART_OF_TRAINING = "settings.py", "table.py", "agent.py"
+_NO_PART_OF_TRAINING = "settings.py", "table.py", "agent.py", "labels.py"
+GENERAL_ENVIRONMENT = "learners.general.env"
 
 
 @cache
@@ -34,36 +37,42 @@ def agent_version() -> str:
     return key_of(scoring_version(), _folder_digest("learners"))
 
 
-def training_version(learner_module: str) -> str:
-    """Of the code that trains one learner, whose module is named as in "joint.dqn_plus"."""
-    return learning_version("training", learner_module)
+def training_version(learner_module: str, family: Family) -> str:
+    """Of the code that trains one learner, whose module is named from `learners` downward."""
+    return learning_version("learners.training", f"learners.{learner_module}", *_modules_of(family))
 
 
-def playing_version(family: str) -> str:
+def playing_version(family: Family) -> str:
     """Of the environment in which a user's policy plays."""
-    return learning_version("environments", f"{family}.env")
+    return learning_version("learners.environments", *_modules_of(family))
+
+
+def _modules_of(family: Family) -> list[str]:
+    """Those that a learner reaches through the Family object, and not by an import."""
+    kinds = [family, find_family(family.base_name)] if family.base_name != family.name else [family]
+    modules = [type(each).__module__.removeprefix("offgap.") for each in kinds]
+    return [*modules, family.extras.environment or GENERAL_ENVIRONMENT]
 
 
 @cache
 def learning_version(*modules: str) -> str:
-    """Of some modules below `learners`, and of the code of learners and families that they import.
+    """Of some modules below `offgap`, and of the code of learners and families that they import.
 
     Comments, docstrings and layout do not count.
     """
     codes: dict[Path, str] = {}
-    waiting = [PACKAGE / "learners" / f"{name.replace('.', '/')}.py" for name in modules]
+    waiting = [PACKAGE / f"{name.replace('.', '/')}.py" for name in modules]
     while waiting:
-        if (file := waiting.pop()) not in codes and file.is_file():
+        if (file := waiting.pop()) not in codes:
             codes[file], imported = _code_and_imports(file)
-            waiting += filter(_affects_learning, imported)
+            waiting += [each for each in imported if each.is_file() and _affects_learning(each)]
     return key_of(sorted(codes.values()))
 
 
 def _affects_learning(file: Path) -> bool:
     layer, *below = file.relative_to(PACKAGE).parts
-    if layer == "learners":
-        return file.name not in _NO_PART_OF_TRAINING
-    return len(below) > 1  # in the folder of one family
+    is_in_a_familys_folder = len(below) > 1
+    return (layer == "learners" or is_in_a_familys_folder) and file.name not in _NO_PART_OF_TRAINING
 
 
 @cache

@@ -10,18 +10,19 @@ from typing import Any
 
 from .... import learners
 from ....formulations.errors import InputError, blaming
-from ....formulations.families import find_family
-from ....formulations.family import InstanceSource
+from ....formulations.family import Family, InstanceSource
 from ....formulations.files import checked_path
-from ....learners.table import LearnerEntry
+from ....learners.table import LearnerEntry, learner_named
 from ....solvers.method import Method
 from ..keys import key_of
 from ..reuse.versions import agent_version, training_version
-from ..study_instance import StudyInstance
+from ..study_instance import StudyInstance, one_for_each_point
 from ..tasks.base import MethodLoader, RefusalError, Task
 from ..tasks.describing import DescribeTask
 from ..tasks.training import TrainTask
 from .base import Finished, MethodSpec, PlannedRun, runs_for_seeds
+
+_TRAINING_OPTIONS = "method", "steps", "time_limit", "checkpoint", "torch_device", "progress"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,33 +38,39 @@ class LearnerSpec(MethodSpec):
 
     def check(self, instances: list[StudyInstance]) -> None:
         self.entry.settings.read(self.settings)
-        for point in {id(item.point): item.point for item in instances}.values():
-            if (family := point["family"]) != self.entry.family:
-                raise InputError(f"this is a learner for {self.entry.family}, not for {family}")
-            if "preset" not in point | self.train_on:
+        for item in one_for_each_point(instances):
+            if learner_named(self.entry.name, item.family) != self.entry:
+                raise InputError(f"{item.family.name} has another learner of this name")
+            if "preset" not in item.point | self.train_on:
                 raise InputError(
                     "files give it nothing to train on; add train_on = { preset = ... } with the "
                     "generator's settings, or name a trained agent"
                 )
-            self._generator(point)
+            taken = {*self.entry.settings.model_fields, *_TRAINING_OPTIONS}
+            if shared := sorted(taken & self._generator(item).stated.keys()):
+                raise InputError(
+                    f"'{shared[0]}' is a setting of both {item.family.name} and the training; "
+                    "rename it in the family's generate"
+                )
 
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
         if (name := key_of(item.point, seeds)) not in self._trainings:
             # One training instance shows any change to the generator or to its defaults.
-            example = self._generator(item.point).draw(0, "train")
-            code = training_version(self.entry.learner.partition(":")[0])
-            version = key_of(code, example.fingerprint)
-            loader = MethodLoader(f"train {self.label}", _trainer)
+            example = self._generator(item).draw(0, "train")
+            code = training_version(self.entry.learner.partition(":")[0], item.family)
+            loader = item.bound(MethodLoader(f"train {self.label}", _trainer))
+            own_code = [item.family_loader.identity] if item.family_loader else []
+            version = key_of(code, example.fingerprint, *own_code)
             plan = self.entry.name, item.point | self.train_on, self._all_settings
+            budget = self._steps, self.training_limit
             self._trainings[name] = [
-                TrainTask(loader, *plan, seed, self._steps, self.training_limit, version)
+                TrainTask(loader, *plan, seed, *budget, version, item.family.file_settings)
                 for seed in range(seeds)
             ]
         return self._trainings[name]
 
-    def _generator(self, point: dict[str, Any]) -> InstanceSource:
-        settings = point | self.train_on
-        return find_family(settings.pop("family")).generator(**settings)
+    def _generator(self, item: StudyInstance) -> InstanceSource:
+        return item.family.generator(**item.settings | self.train_on)
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         for seed, task in enumerate(self.preparations(item, seeds)):
@@ -71,7 +78,7 @@ class LearnerSpec(MethodSpec):
             loader = agent_loader(about.get("agent", b""), f"{about.get('key')}.safetensors")
             yield from runs_for_seeds(about, loader, 1, seed)
 
-    def stated(self, family: str) -> dict[str, Any]:
+    def stated(self, family: Family) -> dict[str, Any]:
         plan = {"steps": self._steps, "training_limit": self.training_limit}
         return {"name": self.entry.name, **plan, "settings": self._all_settings}
 
@@ -109,12 +116,13 @@ class AgentSpec(MethodSpec):
         return loaders
 
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
-        return [DescribeTask(loader, item.instance.family) for loader in self._loaders]
+        return [DescribeTask(item.bound(loader)) for loader in self._loaders]
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         seeds_of_each = 1 if len(self.files) > 1 else seeds
         for first, task in enumerate(self.preparations(item, seeds)):
-            yield from runs_for_seeds(done.finished(task), task.loader, seeds_of_each, first)
+            loader = self._loaders[first]
+            yield from runs_for_seeds(done.finished(task), loader, seeds_of_each, first)
 
 
 def agent_loader(contents: bytes, name: str) -> MethodLoader:

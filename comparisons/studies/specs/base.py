@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
+from ....formulations.family import Family
 from ..reuse.file_states import State
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader, Record, Task
@@ -61,7 +62,7 @@ class MethodSpec:
     def run_settings(self) -> dict[str, Any]:
         return self.settings
 
-    def stated(self, family: str) -> dict[str, Any]:
+    def stated(self, family: Family) -> dict[str, Any]:
         """For the record: all that defines it, defaults included."""
         if self.training_seconds is None:
             return {"settings": self.settings}

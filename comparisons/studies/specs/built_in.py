@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+from ....formulations.family import Family
 from ....solvers.solving import as_method
 from ....solvers.table import BuiltIn
 from ..keys import key_of
@@ -19,21 +20,21 @@ from .base import Finished, MethodSpec, PlannedRun, runs_for_seeds
 class BuiltInSpec(MethodSpec):
     is_own = False
     method: BuiltIn
-    _loaders: dict[str, MethodLoader] = field(default_factory=dict, init=False, compare=False)
+    _loaders: dict[Family, MethodLoader] = field(default_factory=dict, init=False, compare=False)
 
     def check(self, instances: list[StudyInstance]) -> None:
-        for family in {item.instance.family for item in instances}:
+        for family in {item.family for item in instances}:
             self.method.entry(family).settings.read(self.settings)
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
-        family = item.instance.family
+        family = item.family
         return runs_for_seeds(described(self.method, family), self.loader(family), seeds)
 
-    def stated(self, family: str) -> dict[str, Any]:
+    def stated(self, family: Family) -> dict[str, Any]:
         settings = self.method.entry(family).settings.read(self.settings)
         return {"name": self.method.name, "settings": settings.model_dump(mode="json")}
 
-    def loader(self, family: str) -> MethodLoader:
+    def loader(self, family: Family) -> MethodLoader:
         """Its identity has every setting, so that a new default is a new method."""
         if family not in self._loaders:
             identity = key_of(self.stated(family), solving_version())

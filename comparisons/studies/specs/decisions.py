@@ -8,6 +8,7 @@ from typing import Any
 
 from ....formulations.base import Decision, Instance
 from ....formulations.errors import InputError
+from ....formulations.families import AnyFamily
 from ....solvers.method import Answer, Run, Sight
 from ....solvers.result import load_timed_decision
 from ....solvers.solving import as_method
@@ -48,10 +49,10 @@ class MadeElsewhere:
     seconds: float | None
     name: str = "decisions"
 
-    def sees(self, family: str) -> Sight:
+    def sees(self, family: AnyFamily) -> Sight:
         return Sight.HORIZON
 
-    def is_random(self, family: str) -> bool:
+    def is_random(self, family: AnyFamily) -> bool:
         return False
 
     def prepare(self, instance: Instance, settings: Mapping[str, Any]) -> Run:

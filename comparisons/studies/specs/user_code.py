@@ -8,6 +8,7 @@ from typing import Any
 
 import cloudpickle
 
+from ....formulations.family import Family
 from ....learners.environments import EnvPolicy, sight
 from ....solvers.method import Method, UserFunction
 from ..keys import key_of
@@ -29,11 +30,11 @@ POLICY_LIMIT_S = 3600.0
 class FunctionSpec(MethodSpec):
     source: Source
 
-    def stated(self, family: str) -> dict[str, Any]:
+    def stated(self, family: Family) -> dict[str, Any]:
         return {"source_hash": self.source.identity} | super().stated(family)
 
     def preparations(self, item: StudyInstance, seeds: int) -> list[Task]:
-        return [DescribeTask(self._loader, item.instance.family)]
+        return [DescribeTask(item.bound(self._loader))]
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         (describing,) = self.preparations(item, seeds)
@@ -63,7 +64,7 @@ class PolicySpec(FunctionSpec):
     training_limit: float | None
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
-        family = item.instance.family
+        family = item.family
         sees = sight(family, self.parallel)
         failure = done.finished(*self.preparations(item, seeds)).get("failure")
         for seed in range(seeds):
@@ -74,6 +75,7 @@ class PolicySpec(FunctionSpec):
                     self.source.identity, *plan, self.settings, playing_version(family)
                 ),
                 load=partial(LoadedPolicy.load, self.source, *plan, self.settings),
+                takes_family=True,
                 load_limit=IMPORT_LIMIT_S + (self.training_limit or POLICY_LIMIT_S),
             )
             yield PlannedRun(seed, sees, None if failure else loader, failure)
@@ -95,7 +97,7 @@ class ObjectSpec(MethodSpec):
         _ = self._loader  # it is keyed as it is now, before any run can change it
 
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
-        family, loader = item.instance.family, self._loader
+        family, loader = item.family, self._loader
         if isinstance(self.method, EnvPolicy):
             loader = replace(loader, identity=key_of(loader.identity, playing_version(family)))
         elif hasattr(self.method, "training"):  # an agent, whose class would load torch

@@ -1,11 +1,13 @@
 """What every task is."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from ....formulations.errors import InputError
+from ....formulations.family import Family
+from ..keys import key_of
 
 Record = dict[str, Any]
 COMPILING_LIMIT_S = 1800.0
@@ -16,15 +18,26 @@ class RefusalError(InputError):
 
 
 @dataclass(frozen=True)
+class FamilyLoader:
+    """How a worker gets a user's family. The fields mean what those of a MethodLoader do."""
+
+    identity: str
+    load: Callable[[], Family]
+    home: Path | None
+    mentions: frozenset[str]
+    is_in_memory: bool = False  # it came as a module or a namespace, and not as a file
+
+
+@dataclass(frozen=True)
 class MethodLoader:
     """How a worker gets a method. `identity` changes whenever the method's known code does.
 
-    Code of the user's has a `worker_group`. Each group runs in processes of its own, where the
-    files that it opens and imports are recorded.
+    A method of the user's has a `worker_group`, and a family of the user's adds to that. Each
+    `group` runs in processes of its own, where the files that it opens and imports are recorded.
     """
 
     identity: str
-    load: Callable[[], Any]
+    load: Callable[..., Any]
     worker_group: str = ""
     load_limit: float | None = COMPILING_LIMIT_S
     uses_gap: bool = False
@@ -33,6 +46,28 @@ class MethodLoader:
     home: Path | None = None  # the folder of the user's code
     mentions: frozenset[str] = frozenset()  # strings of its code and settings, which may name files
     released_identity: str | None = None  # in release 0.2.0, if the runs of that release hold
+    takes_family: bool = False  # as the argument of `load`
+    family_name: str = ""
+    family_loader: FamilyLoader | None = None
+
+    @property
+    def group(self) -> str:
+        """Empty if no code of the user's runs."""
+        return self.worker_group + (self.family_loader.identity if self.family_loader else "")
+
+    def for_family(self, name: str, own: FamilyLoader | None) -> "MethodLoader":
+        """The loader for a task on this family. `own` is None for a built-in one."""
+        if own is None:
+            return replace(self, family_name=name)
+        return replace(
+            self,
+            identity=key_of(self.identity, own.identity),
+            home=self.home or own.home,
+            mentions=self.mentions | own.mentions,
+            released_identity=None,
+            family_name=name,
+            family_loader=own,
+        )
 
 
 class Context(Protocol):
@@ -44,6 +79,9 @@ class Context(Protocol):
 
     def loaded(self, loader: MethodLoader) -> Any:
         """What the loader loads. The last one is kept."""
+
+    def family(self, loader: MethodLoader) -> Family:
+        """The family that the loader is for."""
 
 
 def failure(reason: str, has_loaded: bool = True) -> Record:

@@ -1,5 +1,6 @@
 """Where tasks are performed: in a worker, or in the study's own process."""
 
+import os
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
@@ -7,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ....formulations.errors import InputError
+from ....formulations.families import find_family
+from ....formulations.family import Family
 from ....solvers.gaps import BrokenBoundError
 from ..reuse.recording import InputRecorder
 from ..serialisation import Serialised
@@ -31,15 +34,24 @@ class WorkerContext:
         self._identity, self._method = "", None
         self._group, self._imports = "", ExitStack()
         self._recorder: InputRecorder | None = None
+        self._own_family: Family | None = None
 
     def loaded(self, loader: MethodLoader) -> Any:
         if loader.identity != self._identity:
-            self._method, self._identity = loader.load(), loader.identity
+            arguments = [self.family(loader)] if loader.takes_family else []
+            self._method, self._identity = loader.load(*arguments), loader.identity
         return self._method
+
+    def family(self, loader: MethodLoader) -> Family:
+        if loader.family_loader is None:
+            return find_family(loader.family_name)
+        if self._own_family is None:
+            self._own_family = loader.family_loader.load()
+        return self._own_family
 
     def perform(self, task: Task) -> Record:
         """The task's record, or one that says why it failed."""
-        if task.loader.worker_group != self._group:
+        if task.loader.group != self._group:
             self._start_group(task.loader)
         recorder = self._recorder
         try:
@@ -48,7 +60,8 @@ class WorkerContext:
         except (BrokenBoundError, RefusalError):
             raise
         except (Exception, SystemExit) as error:
-            record = failure(reason_for(error), self._identity == task.loader.identity)
+            reason = _without_folders(reason_for(error), task.loader)
+            record = failure(reason, self._identity == task.loader.identity)
         if recorder is None:
             return record
         self._end()
@@ -61,15 +74,28 @@ class WorkerContext:
     def _start_group(self, loader: MethodLoader) -> None:
         """One group's code must not find what another's has imported, or it would go unrecorded."""
         self.close()
-        self._group, self._identity, self._recorder = loader.worker_group, "", None
-        if loader.worker_group:
+        self._group, self._identity, self._recorder = loader.group, "", None
+        self._own_family = None
+        if loader.group:
             # An object in this process's memory goes on using the modules that it was made with.
             in_memory = loader.load if isinstance(loader.load, Serialised) else None
-            self._imports.enter_context(own_imports(afresh=in_memory is None))
+            if loader.family_loader and not loader.worker_group:
+                afresh = not loader.family_loader.is_in_memory
+            else:
+                afresh = in_memory is None
+            self._imports.enter_context(own_imports(afresh))
             if self._records_inputs:
                 self._recorder = InputRecorder(loader.home)
                 if in_memory:
                     in_memory.clear_caches()
+
+
+def _without_folders(reason: str, loader: MethodLoader) -> str:
+    """A report may be published, so paths in it count from the folder of the user's code."""
+    for folder in (loader.home, loader.family_loader and loader.family_loader.home, Path.cwd()):
+        if folder and folder != folder.parent:
+            reason = reason.replace(f"{folder}{os.sep}", "")
+    return reason
 
 
 def reason_for(error: BaseException) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+from ....formulations.family import Family
 from ....solvers.method import Method
 from ..keys import key_of
 from .base import Context, MethodLoader, Record, Task
@@ -16,17 +17,16 @@ class DescribeTask(Task):
 
     record_keys = DESCRIPTION_KEYS
     loader: MethodLoader
-    family: str
 
     @cached_property
     def key(self) -> str:
-        return key_of("probe", self.loader.identity, self.family)
+        return key_of("probe", self.loader.identity, self.loader.family_name)
 
     def perform(self, context: Context) -> Record:
-        return described(context.loaded(self.loader), self.family)
+        return described(context.loaded(self.loader), context.family(self.loader))
 
 
-def described(method: Method, family: str) -> Record:
+def described(method: Method, family: Family) -> Record:
     training = getattr(method, "training", None)
     return {
         "sees": str(method.sees(family)),

@@ -15,6 +15,7 @@ from ..keys import key_of
 from ..reuse.versions import scoring_version
 from ..views import View
 from .base import Context, MethodLoader, Record, Task
+from .sealed import SealedInstance
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class SolveTask(Task):
 
     record_keys = "method", "status", "seconds", "stopped_by", "details"
     loader: MethodLoader
-    instance: Instance
+    instance: Instance | SealedInstance
     seed: int
     gap: float
     time_limit: float | None
@@ -63,9 +64,11 @@ class SolveTask(Task):
         """A method of the user's outlives an upgrade, and today's evaluator scores its decision."""
         if record.get("scored_by") == scoring_version():
             return record
+        if isinstance(self.instance, SealedInstance):  # only a worker can score it
+            return None
         try:
             values = decision()
-            result = solve(self._shown(), lambda instance: values)
+            result = solve(self._shown(self.instance), lambda instance: values)
         except InputError:
             return None
         scored = self._record_of(result)
@@ -73,8 +76,12 @@ class SolveTask(Task):
         return record | {name: scored[name] for name in names}
 
     def perform(self, context: Context) -> Record:
-        shown = self._shown()
-        given = copy.copy(shown) if self.loader.worker_group else shown
+        family = context.family(self.loader)
+        if isinstance(self.instance, SealedInstance):
+            shown, given = self.instance.opened(family), self.instance.opened(family)
+        else:
+            shown = self._shown(self.instance)
+            given = copy.copy(shown) if self.loader.worker_group else shown
         method: Method = context.loaded(self.loader)
         method.prepare(given, self.settings)
         context.begin(self.seed)
@@ -84,10 +91,10 @@ class SolveTask(Task):
             raise KeyboardInterrupt
         if given is not shown and _has_changed(given, shown):
             raise InputError("it changed its instance; work on a copy")
-        return self._record_of(result) | {"sees": str(method.sees(self.instance.family))}
+        return self._record_of(result) | {"sees": str(method.sees(family))}
 
-    def _shown(self) -> Instance:
-        return self.view.shown() if self.view else self.instance
+    def _shown(self, instance: Instance) -> Instance:
+        return self.view.shown() if self.view else instance
 
     def _record_of(self, result: Result) -> Record:
         result = self.view.judged(result) if self.view else result

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ....formulations.families import find_family
 from ....formulations.files import digest
 from ..keys import key_of
 from ..reuse.released import TRAINED_DIFFERENTLY_NOW
@@ -30,6 +29,7 @@ class TrainTask(Task):
     steps: int | None
     time_limit: float | None
     version: str  # of the code that trains, and of the instances that it trains on
+    file_settings: tuple[str, ...]
     checkpoint: Path | None = None
 
     @cached_property
@@ -38,19 +38,23 @@ class TrainTask(Task):
 
     @property
     def released_key(self) -> str | None:
-        return None if self.method in TRAINED_DIFFERENTLY_NOW else self._key_of_settings
+        if self.method in TRAINED_DIFFERENTLY_NOW or self.loader.family_loader:
+            return None
+        return self._key_of_settings
 
     @cached_property
     def _key_of_settings(self) -> str:
-        files = find_family(self.point["family"]).file_settings
-        tables = {name: digest(self.point[name]) for name in self.point if name in files}
+        files = [name for name in self.point if name in self.file_settings]
+        tables = {name: digest(self.point[name]) for name in files}
         plan = self.point | tables, self.settings, self.seed, self.steps, self.time_limit
         return key_of("train", self.method, *plan)
 
     def perform(self, context: Context) -> Record:
+        family = context.family(self.loader)
         train = partial(
             context.loaded(self.loader),
             self.method,
+            family=family,
             seed=self.seed,
             steps=self.steps,
             time_limit=self.time_limit,
@@ -71,4 +75,4 @@ class TrainTask(Task):
             raise KeyboardInterrupt
         with tempfile.TemporaryDirectory() as folder:
             agent.save(file := Path(folder, "agent"))
-            return described(agent, self.point["family"]) | {"agent": file.read_bytes()}
+            return described(agent, family) | {"agent": file.read_bytes()}
