@@ -2,6 +2,7 @@
 windows, skipped rows and NumPy coefficients, and knows nothing of symbols."""
 
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
@@ -13,15 +14,19 @@ from pyomo.core import expr as nodes
 from .latex import latex_text
 
 MOST_TERMS = 6
-Factor = tuple[str, Any]  # a variable's name and index; or other text, and "text"
+MOST_PRODUCTS = 10_000  # a product with more terms is left in brackets
+LONGEST_TEXT = 200
+TEXT = ...  # stands in for the index of a factor that is no variable
+Factor = tuple[str, Any]  # a variable's name and index; or other text, and TEXT
 Polynomial = dict[tuple[Factor, ...], float]
 
 
 def expanded(node: Any) -> Polynomial:
+    """The weight of each product of factors. What cannot be multiplied out is one factor."""
     if not nodes.is_potentially_variable(node):
         return {(): pyo.value(node)}
     if node.is_variable_type():
-        return {((node.parent_component().local_name, node.index()),): 1.0}
+        return {((node.parent_component().name, node.index()),): 1.0}
     if node.is_named_expression_type():
         return expanded(node.expr)
     if isinstance(node, nodes.SumExpression):
@@ -39,12 +44,26 @@ def expanded(node: Any) -> Polynomial:
         return _times({(): 1 / pyo.value(node.arg(1))}, expanded(node.arg(0)))
     if is_by_number and isinstance(node, nodes.PowExpression) and pyo.value(node.arg(1)) in (2, 3):
         return reduce(_times, [expanded(node.arg(0))] * int(pyo.value(node.arg(1))))
-    return {((f"({node})", "text"),): 1.0}
+    return {((_function_text(node), TEXT),): 1.0}
+
+
+def _function_text(node: Any) -> str:
+    if isinstance(node, nodes.UnaryFunctionExpression):
+        return f"{node.getname()}({as_text(expanded(node.arg(0)))})"
+    for kind, sign in ((nodes.DivisionExpression, "/"), (nodes.PowExpression, "^")):
+        if isinstance(node, kind):
+            return f"({sign.join(_bracketed(expanded(each)) for each in node.args)})"
+    return f"({textwrap.shorten(str(node), LONGEST_TEXT, placeholder=' ...')})"
+
+
+def _bracketed(polynomial: Polynomial) -> str:
+    text = as_text(polynomial)
+    return f"({text})" if " " in text else text
 
 
 def as_text(polynomial: Polynomial) -> str:
     def factor(name: str, index: Any) -> str:
-        return name if index in (None, "text") else f"{name}[{_listed(index)}]"
+        return name if index in (None, TEXT) else f"{name}[{_listed(index)}]"
 
     return _written(polynomial, lambda weight: f"{weight:.4g}", factor, " ", "... ({} more terms)")
 
@@ -56,7 +75,7 @@ def as_latex(polynomial: Polynomial, symbols: dict[str, str]) -> str:
         symbol = symbols.get(name) or rf"\mbox{{{latex_text(name)}}}"
         return (
             symbol
-            if index in (None, "text")
+            if index in (None, TEXT)
             else rf"{symbol}_{{\mbox{{\tiny {latex_text(_listed(index))}}}}}"
         )
 
@@ -67,6 +86,8 @@ def as_latex(polynomial: Polynomial, symbols: dict[str, str]) -> str:
 
 
 def _times(left: Polynomial, right: Polynomial) -> Polynomial:
+    if min(len(left), len(right)) > 1 and len(left) * len(right) > MOST_PRODUCTS:
+        return {((_bracketed(left), TEXT), (_bracketed(right), TEXT)): 1.0}
     product: Polynomial = defaultdict(float)
     for first, a in left.items():
         for second, b in right.items():
@@ -90,7 +111,10 @@ def _written(
     text = ""
     for factors, weight in shown:
         size = number(abs(weight))
-        parts = [size] * (size != "1" or not factors) + [factor(*each) for each in factors]
+        parts = [factor(*each) for each in factors]
+        if size != "1" or not factors:
+            parts.insert(0, size)
         text += f" {'-' if weight < 0 else '+'} {times.join(parts)}"
-    text += f" + {more.format(len(terms) - len(shown))}" * (len(shown) < len(terms))
+    if len(shown) < len(terms):
+        text += f" + {more.format(len(terms) - len(shown))}"
     return text.removeprefix(" +").strip() or "0"

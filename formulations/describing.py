@@ -5,9 +5,9 @@ A component's `doc` is "(equation) symbol: meaning [unit]", and any of those may
 
 import re
 import textwrap
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import pyomo.environ as pyo
@@ -29,6 +29,8 @@ _KINDS = {
 }
 _RELATIONS = {"<=": r"\le", "=": "=", "minimise": r"\min\ ", "maximise": r"\max\ "}
 ROWS_LOOKED_AT = 20
+_BLOCK_INDEX = re.compile(r"\[.*?\](?=\.)")
+_NOT_CONSTRAINTS = "Set RangeSet SetOf Param Block Suffix BuildAction BuildCheck".split()
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,16 @@ class Component:
     domain: str
 
     @property
+    def facts(self) -> str:
+        """Such as '6 in all, symbol x, unit: J'."""
+        facts = [f"{self.count:,} in all"]
+        if self.symbol:
+            facts.append(f"symbol {self.symbol}")
+        if self.unit:
+            facts.append(f"unit: {self.unit}")
+        return ", ".join(facts)
+
+    @property
     def text(self) -> str:
         parts = (each if isinstance(each, str) else algebra.as_text(each) for each in self.example)
         return " ".join(parts) + self.domain
@@ -58,13 +70,13 @@ class Description:
     sections: dict[str, list[Component]]
 
     def __str__(self) -> str:
-        lines = [self.title, *self.remarks]
+        lines = [self.title, *(textwrap.fill(each, 100) for each in self.remarks)]
         for title, components in self.sections.items():
             lines += ["", title, "-" * len(title)]
             for each in components:
-                symbol = f", symbol {each.symbol}" * bool(each.symbol)
-                lines.append(f"{each.name} {each.equation}".strip() + f": {each.meaning}")
-                lines.append(f"    {each.count:,} in all{symbol}, unit: {each.unit}")
+                head = f"{each.name} {each.equation}".strip()
+                lines.append(f"{head}: {each.meaning}" if each.meaning else head)
+                lines.append(f"    {each.facts}")
                 indents: Any = {"initial_indent": "    ", "subsequent_indent": "        "}
                 lines += textwrap.wrap(
                     f"{each.row}{each.text}", 100, break_on_hyphens=False, **indents
@@ -81,13 +93,15 @@ class Description:
                     _RELATIONS[part] if isinstance(part, str) else algebra.as_latex(part, symbols)
                     for part in each.example
                 )
-                about = f"{each.equation} {each.meaning}. Unit: {each.unit}; {each.count:,} in all."
+                about = f"{each.equation} {each.meaning} ({each.facts})"
                 lines.append(rf"\item[{{{latex_text(each.name)}}}] {latex_text(about)}\\")
                 lines.append(f"{latex_text(each.row)} ${row}${latex_text(each.domain)}")
             lines.append(r"\end{description}\end{flushleft}")
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
+        if not self.sections:
+            return html_table([self.title], zip(self.remarks))
         header = ["name", "symbol", "equation", "meaning", "unit", "count", "one of them"]
         return "".join(
             html_table(
@@ -105,26 +119,51 @@ class Description:
 def describe(model: Any) -> Description:
     """Any model from `build_model`, with all that you have added to it."""
     sections = {title: list(_components(model, kind)) for title, kind in _KINDS.items()}
-    scalars = [each for each in model.component_objects(pyo.Param) if not each.is_indexed()]
-    remarks = ["Slots, devices and cells count from 1, in that order. Each entry shows one row."]
-    remarks += [f"{each.name} = {pyo.value(each):.4g}: {each.doc}." for each in scalars]
+    remarks = list(_remarks(model))
     return Description(model.local_name, remarks, {k: v for k, v in sections.items() if v})
 
 
-def _components(model: Any, kind: Any) -> Iterator[Component]:
+def grouped(model: Any, kind: Any) -> dict[str, list[Any]]:
+    """The active components of a kind, by name. Those of an indexed block's members are one
+    group, named as in `link[*].capacity`."""
+    groups = defaultdict(list)
     for component in model.component_objects(kind, active=True):
-        if not len(component):
+        if len(component):
+            groups[_BLOCK_INDEX.sub("[*]", component.name)].append(component)
+    return groups
+
+
+def _remarks(model: Any) -> Iterator[str]:
+    ranges = [
+        f"{each.name} from {each.first()} to {each.last()}"
+        for each in model.component_objects(pyo.RangeSet, descend_into=False)
+        if each.isfinite() and len(each)
+    ]
+    if ranges:
+        yield f"Indices: {', '.join(ranges)}."
+    yield "Each entry shows one example."
+    for each in model.component_objects(pyo.Param, descend_into=False):
+        value = None if each.is_indexed() or not len(each) else pyo.value(each, exception=False)
+        if isinstance(value, int | float):
+            yield f"{each.name} = {value:.4g}" + (f": {each.doc}." if each.doc else ".")
+    shown = [*_NOT_CONSTRAINTS, *(kind.__name__ for kind in _KINDS.values())]
+    for kind in sorted(model.collect_ctypes(active=True), key=lambda kind: kind.__name__):
+        if kind.__name__ not in shown and (names := ", ".join(grouped(model, kind))):
+            yield f"It also has the {kind.__name__} components {names}, which are not shown."
+
+
+def _components(model: Any, kind: Any) -> Iterator[Component]:
+    for name, components in grouped(model, kind).items():
+        rows = [row for each in components for row in each.values() if getattr(row, "active", True)]
+        if not rows:
             continue
-        parts = _DOC.fullmatch(component.doc or "").groupdict("")  # type: ignore[union-attr]
-        parts["unit"] = parts["unit"] or "none"
+        parts = _DOC.fullmatch(components[0].doc or "").groupdict("")  # type: ignore[union-attr]
         # The fullest of the first rows, since a row at an edge can lack terms.
-        examples = [(row, _example(row)) for row in islice(component.values(), ROWS_LOOKED_AT)]
+        examples = [(row, _example(row)) for row in rows[:ROWS_LOOKED_AT]]
         row, example = max(examples, key=lambda pair: sum(map(len, pair[1])))
-        label = f"{row.name}:  " if kind is pyo.Constraint and component.is_indexed() else ""
+        label = f"{row.name}:  " if kind is pyo.Constraint and row.name != name else ""
         domain = _domain(row) if kind is pyo.Var else ""
-        yield Component(
-            component.name, count=len(component), row=label, example=example, domain=domain, **parts
-        )
+        yield Component(name, count=len(rows), row=label, example=example, domain=domain, **parts)
 
 
 def _example(row: Any) -> list[Any]:
@@ -138,6 +177,8 @@ def _example(row: Any) -> list[Any]:
             "=",
             algebra.expanded(row.expr),
         ]
+    if not hasattr(row.expr, "args") or len(row.expr.args) < 2:  # it always holds, or never
+        return [{((str(row.expr), algebra.TEXT),): 1.0}]
     relation = "=" if row.equality else "<="
     return [part for side in row.expr.args for part in (relation, algebra.expanded(side))][1:]
 
@@ -148,7 +189,7 @@ def _domain(variable: Any) -> str:
     low, high = variable.bounds
     limits = f" from {low:.4g}" if low is not None else ""
     limits += f" up to {high:.4g}" if high is not None else ""
-    return f", a {'whole ' * variable.is_integer()}number{limits}"
+    return f", {'an integer' if variable.is_integer() else 'a number'}{limits}"
 
 
 def _latex_symbol(symbol: str) -> str:
@@ -156,4 +197,5 @@ def _latex_symbol(symbol: str) -> str:
     letter, _, word = symbol.partition("^")
     if len(letter) != 1 or not (letter in MATH or (letter.isascii() and letter.isalpha())):
         return ""
-    return MATH.get(letter, letter) + rf"^{{\mbox{{\tiny {latex_text(word)}}}}}" * bool(word)
+    raised = rf"^{{\mbox{{\tiny {latex_text(word)}}}}}" if word else ""
+    return MATH.get(letter, letter) + raised

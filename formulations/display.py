@@ -15,7 +15,7 @@ def html_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], caption: st
         return f"<tr>{''.join(texts)}</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    title = f"<caption>{escape(caption)}</caption>" * bool(caption)
+    title = f"<caption>{escape(caption)}</caption>" if caption else ""
     return f"<table>{title}<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
 
 
@@ -36,8 +36,7 @@ def html_array(name: str, values: Any) -> str:
 
 def _text(value: Any) -> str:
     if isinstance(value, np.ndarray):
-        spread = dict.fromkeys(
-            map(_text, np.sort(value, None)[[0, -1] * bool(value.size)].tolist())
-        )
+        ends = [value.min().item(), value.max().item()] if value.size else []
+        spread = dict.fromkeys(map(_text, ends))
         return f"{' to '.join(spread)} ({' × '.join(map(str, value.shape))})"
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,12 +1,15 @@
 import itertools
 import math
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pyomo.environ as pyo
 import pytest
 from conftest import CASES, compile_latex
+from gymnasium.spaces import Box
 from offgap.comparisons import explain
-from offgap.comparisons.plots import plot_decision, save_figure
+from offgap.comparisons.plots import plot_decision, plot_decisions, save_figure
 from offgap.formulations import build_model, evaluate, generate, load
 from offgap.formulations.algebra import expanded
 from offgap.formulations.describing import describe
@@ -44,7 +47,7 @@ def test_every_part_of_a_model_is_named_and_its_rows_are_the_real_ones(instance,
 def test_a_users_own_rows_are_described_too():
     model = build_model(generate("partial", devices=2))
     model.mine = pyo.Constraint(expr=2 * model.cpu[1] + pyo.exp(model.band[1]) <= 3, doc="<b> [J]")
-    assert "2 cpu[1] + (exp(band[1])) <= 3" in str(describe(model))
+    assert "2 cpu[1] + exp(band[1]) <= 3" in str(describe(model))
     assert "&lt;b&gt;" in describe(model)._repr_html_()
 
 
@@ -118,3 +121,65 @@ def test_solve_draws_where_there_is_a_decision(offgap, tmp_path, name):
         == ("no decision to draw" not in done.stderr)
         == ("joint" in name)
     )
+
+
+def _links_model(data):
+    m = pyo.ConcreteModel()
+    m.links = pyo.Set(initialize=["near_$", "far"])
+    m.send = pyo.Var(m.links, range(2), bounds=(0, 1))
+
+    @m.Block(m.links)
+    def link(block, name):
+        block.load = pyo.Var()
+        block.total = pyo.Constraint(expr=block.load == m.send[name, 0] + m.send[name, 1])
+        block.room = pyo.Constraint(expr=(0, block.load, data.room[m.links.ord(name) - 1]))
+
+    m.rate = pyo.Objective(expr=sum(pyo.log(1 + x) for x in m.send.values()), sense=pyo.maximize)
+    return m
+
+
+LINKS = SimpleNamespace(
+    SENSE="max",
+    LABELS={"objective": "rate [nat/s]"},
+    generate=lambda rng: {"room": [1.0, 3.0]},
+    decisions=lambda data: {"send": Box(0, 1, (2, 2))},
+    evaluate=lambda data, decision: {
+        "objective": np.log1p(decision["send"]).sum(),
+        "violation": decision["send"].sum(axis=1) - data.room,
+    },
+    model=_links_model,
+)
+
+
+def test_a_users_model_with_blocks_is_explained_in_its_own_sign(tmp_path):
+    """The first link is full at 0.5 + 0.5, and the second is held by the limits of `send`."""
+    lesson = explain(generate(LINKS))
+    optimum, binds = map(" ".join, lesson.findings.values())
+    assert f"The optimal rate is {2 * math.log(1.5 * 2):.4f}" in optimum and "more than" in optimum
+    assert "link[*].room: 1 of 2 bind, namely link[near_$].room" in binds
+    assert "2 at the upper" in binds and "maximise log(1 + send[near_$,0])" in str(lesson)
+    (tmp_path / "a.tex").write_text(lesson.latex())
+    assert "link[*].total" in compile_latex(tmp_path / "a.tex")
+
+
+def test_a_family_without_a_model_is_explained_and_drawn_by_its_own_function():
+    instance = generate(Path(__file__).parent / "families" / "knapsack.py", N=5)
+    lesson = explain(instance)
+    assert "has no model" in str(lesson) and "has no model" in lesson._repr_html_()
+    (axes,) = plot_decision(instance, lesson.optimum).axes
+    assert axes.collections[0].get_offsets()[:, 0].tolist() == instance.sizes.tolist()
+
+
+def test_any_decision_has_a_picture():
+    given = {"low": {"send": np.eye(2) / 2}, "high": {"send": np.eye(2)}}
+    low, high, _ = plot_decisions(generate(LINKS), given).axes
+    assert low.images[0].get_array().tolist() == [[0.5, 0], [0, 0.5]]
+    assert f"rate {2 * math.log(2):.5g} nat/s" in high.get_title("left")
+
+
+def test_a_variants_lesson_has_its_limits_and_not_its_bases_cost():
+    battery = Path(__file__).parents[1] / "examples" / "families" / "battery.py"
+    instance = generate(battery, devices=2, cells=1, slots=2, slot_energy_j=0.08)
+    lesson = explain(instance)
+    assert f"is {solve(instance).objective:.5f}"[:-1] in lesson.findings["The optimum"][0]
+    assert lesson.findings["What binds"][0].startswith("battery:") and "It pays" not in str(lesson)

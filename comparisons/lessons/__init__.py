@@ -4,6 +4,7 @@ A family's `lesson` module has three functions:
 - `summary(instance, decision)`: sentences that describe the optimal decision;
 - `binding(instance, decision)`: sentences that say which constraints bind;
 - `more(instance, factor)`: for each resource's name, the keys that give `factor` times as much.
+Without that module, `any_family` finds the words from the decision and the model.
 """
 
 import textwrap
@@ -13,13 +14,14 @@ from typing import Any
 from ...formulations.base import Instance
 from ...formulations.describing import Description, describe
 from ...formulations.display import html_table
-from ...formulations.errors import InputError
-from ...formulations.families import build_model, family_of
-from ...formulations.family import Objective
+from ...formulations.errors import CannotModelError, InputError
+from ...formulations.families import build_model, family_of, find_family
+from ...formulations.family import Family, Objective
 from ...formulations.latex import compilable, latex_text
 from ...solvers.result import Result
 from ...solvers.solving import solve
 from ..formatting import between
+from . import any_family
 
 MORE = 1.05
 
@@ -59,11 +61,17 @@ def explain(
     gap: float = 1e-5,
     time_limit: float | None = 10,
 ) -> Lesson:
-    """The time limit is for each solve: one for the optimum, and one for each resource."""
-    model = describe(build_model(instance, form, strict=strict))
+    """An instance's model row by row, its optimum, and the constraints that bind there.
+
+    The time limit is for each solve: one for the optimum, and one for each resource.
+    """
     data = instance.strict() if strict else instance
-    family = family_of(data).extra("lesson")
-    objective = family_of(data).objective
+    family = family_of(data)
+    try:
+        model = build_model(data, form)
+        description = describe(model)
+    except CannotModelError as error:
+        model, description = None, Description(family.name, [f"{error}."], {})
 
     def optimum(changes: dict[str, Any]) -> Result:
         result = solve(data.replace(**changes), gap=gap, time_limit=time_limit)
@@ -71,18 +79,33 @@ def explain(
             raise KeyboardInterrupt
         return result
 
-    best = optimum({})
-    findings = {"The optimum": [_headline(best, objective)]}
+    best, words = optimum({}), _lesson_of(family)
+    findings = {"The optimum": [_headline(best, family.objective)]}
     if _is_allowed(best):
-        findings["The optimum"] += family.summary(data, best.decision)
-        findings["What binds"] = list(family.binding(data, best.decision))
-    worth = findings[f"What {MORE - 1:.0%} more is worth, found by solving again"] = []
-    for name, changes in family.more(data, MORE).items():
+        binding = list(any_family.own_limits(data, best.decision))
+        # A base's summary is about its own objective. What binds does not depend on that.
+        summary = words.summary if words and not family.hook("objective") else any_family.summary
+        findings["The optimum"] += summary(data, best.decision)
+        if words:
+            binding += words.binding(data, best.decision)
+        else:
+            binding += any_family.binding(data, best.decision, model, time_limit)
+        findings["What binds"] = binding or ["There is no inequality that could bind."]
+    worth = []
+    for name, changes in words.more(data, MORE).items() if words else ():
         try:
-            worth.append(f"{name}: {_worth(best, optimum(changes), objective)}.")
+            worth.append(f"{name}: {_worth(best, optimum(changes), family.objective)}.")
         except InputError:
             worth.append(f"{name}: it is already at the largest value allowed.")
-    return Lesson(model, best, findings)
+    if worth:
+        findings[f"What {MORE - 1:.0%} more is worth, found by solving again"] = worth
+    return Lesson(description, best, findings)
+
+
+def _lesson_of(family: Family) -> Any:
+    """The family's lesson module, or that of its base, or None."""
+    is_variant = family.base_name != family.name
+    return (find_family(family.base_name) if is_variant else family).extra("lesson")
 
 
 def _is_allowed(result: Result) -> bool:
@@ -104,7 +127,7 @@ def _headline(best: Result, objective: Objective) -> str:
     side = "less" if objective.sense == "min" else "more"
     proof = f"no decision gives {side} than {_written(best.bound, objective)}"
     if best.status == "optimal":
-        return f"The optimal {name} is {value}: {proof}."
+        return f"The optimal {name} is {value}, and it is proven that {proof}."
     return (
         f"The best {name} found in time is {value}, and {proof}. "
         "What follows is about that decision."
@@ -126,9 +149,9 @@ def _worth(before: Any, after: Any, objective: Objective) -> str:
     least, most = before.bound - after.cost, before.cost - after.bound
     size, gain = abs(before.cost), before.cost - after.cost
     if least <= 0 <= most:
-        limit = f"{100 * most / size:.2g}% of the {name}" if size else f"{most:.2g} {unit}".strip()
+        limit = f"{most:.2g} {unit}".strip()
         return f"the solver found no {noun}, and proved that it is at most {limit}"
     if gain < 0:
         verb, gain, least, most = "loses", -gain, -most, -least
     amount = f"it {verb} {gain:.3g} {unit}".strip()
-    return f"{amount}, or {between(least / size, most / size)} of the {name}" if size else amount
+    return f"{amount}, or {between(least / size, most / size)}" if size else amount

@@ -1,4 +1,4 @@
-"""Words for a schedule. With whole batches, a floor binds if one step less would break it."""
+"""Words for a schedule. A minimum binds if one step of samples less would break it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -28,7 +28,7 @@ def binding(data: JointInstance, best: Schedule) -> Iterator[str]:
     tasks, step = best.place.size, data.batch_step
     yield (
         f"(9b) deadline: {_held_by_deadlines(data, best, now):,} of the {tasks:,} tasks "
-        "have a cheaper place, at which they or others would be late."
+        "would take less energy at another place, but they or others would be late there."
     )
     if len(data.batch_sizes) == 1:
         return
@@ -43,11 +43,11 @@ def binding(data: JointInstance, best: Schedule) -> Iterator[str]:
         "they were one size larger."
     )
     windows = window_sums(now.counted, data.earlier_samples)[data.first_checked_slot :]
-    for name, noun, samples, floor in (
-        ("(19c) window floor", "windows", windows, data.window_samples),
-        ("(19d) slot floor", "slots", now.counted.sum(axis=1), data.slot_samples),
+    for name, noun, samples, minimum in (
+        ("(19c) window minimum", "windows", windows, data.window_samples),
+        ("(19d) slot minimum", "slots", now.counted.sum(axis=1), data.slot_samples),
     ):
-        spare = samples - physics.required_samples(floor)
+        spare = samples - physics.required_samples(minimum)
         tight = (spare >= 0) & (spare < step) & (samples > 0)
         yield f"{name}: {tight.sum():,} of the {samples.size:,} {noun} cannot spare {step} samples."
 
@@ -67,14 +67,14 @@ def more(data: JointInstance, factor: float) -> dict[str, dict[str, Any]]:
 def _held_by_deadlines(data: JointInstance, best: Schedule, now: Outcome) -> int:
     """Tasks with a place that is cheaper, and that is or makes another late, as loads stand."""
     t, i = np.arange(data.slots)[:, None], np.arange(data.devices)
-    late_at_home = ~physics.within(physics.local_time(data, t, i), data.deadline_s)
-    held = late_at_home & (physics.local_energy(data, t, i) < now.task_energy)
+    late_if_local = ~physics.within(physics.local_time(data, t, i), data.deadline_s)
+    held = late_if_local & (physics.local_energy(data, t, i) < now.task_energy)
     for j in range(data.cells):
-        seated = best.place == j + 1
-        load = seated.sum(axis=1, keepdims=True) + 1
+        assigned = best.place == j + 1
+        load = assigned.sum(axis=1, keepdims=True) + 1
         with np.errstate(divide="ignore", invalid="ignore"):  # out of range
             sending = physics.send_time(data, t, i, j, load)
         late = ~physics.within(sending + physics.server_time(data, t, i, j, load), data.deadline_s)
-        harms = (late & seated & ~now.late).any(axis=1, keepdims=True)
-        held |= ~seated & (data.power_w * sending < now.task_energy) & (late | harms)
+        harms = (late & assigned & ~now.late).any(axis=1, keepdims=True)
+        held |= ~assigned & (data.power_w * sending < now.task_energy) & (late | harms)
     return int(held.sum())

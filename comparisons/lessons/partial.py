@@ -16,7 +16,7 @@ MOST_NAMED = 8
 
 def summary(data: PartialInstance, best: Allocation) -> list[str]:
     now = simulate(data, best)
-    chosen = f" It chooses E = {best.local_iterations}." * bool(data.accuracy)
+    chosen = f" It chooses E = {best.local_iterations}." if data.accuracy else ""
     return [
         f"A round takes {now.time:.4g} s and {now.energy:.4g} J. Devices offload from "
         f"{best.offload.min():.0%} to {best.offload.max():.0%} of their data.{chosen}"

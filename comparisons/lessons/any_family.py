@@ -1,0 +1,131 @@
+"""Words for a decision of any family. A constraint binds if it is within NEAR of its limit."""
+
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.expr import SumExpression
+
+from ...formulations.base import Decision, Instance
+from ...formulations.describing import grouped
+from ...formulations.families import family_of
+from ...formulations.spaces import Integers, Shares
+from ...solvers.backends import run_solver
+from ...solvers.backends.reading import UndefinedError
+from ...solvers.budget import Budget
+from ..statistics.columns import NOT_FIGURES
+
+NEAR = 1e-3
+NOISE = 1e-7  # a solver's tolerance, for a row in which every term is about 0
+MOST_NAMED = 6
+MOST_LISTED = 60
+
+
+def summary(instance: Instance, best: Decision) -> list[str]:
+    """The decision's arrays, and the other figures of its score."""
+    family = family_of(instance)
+    sentences = [f"{name} = {_listed(values)}" for name, values in best.to_dict().items()]
+    for name, value in family.score(instance, best).to_dict().items():
+        if name not in (*NOT_FIGURES, "violation") and isinstance(value, int | float):
+            label = family.label(name)
+            sentences.append(f"{label.text}: {value:.5g} {label.unit}".strip())
+    return sentences
+
+
+def own_limits(instance: Instance, best: Decision) -> Iterator[str]:
+    """A sentence for each constraint that a variant adds."""
+    family: Any = family_of(instance)
+    if family.base_name == family.name:
+        return
+    verdict = family.formulas.verdict(instance, family.quantities(instance, best))
+    for name, limit in verdict.limits.items():
+        if limit.amount.size:
+            closest = np.argmax(limit.excess)
+            yield (
+                f"{name}: {(limit.excess >= -NEAR).sum():,} of {limit.amount.size:,} at the limit. "
+                f"The closest has {limit.amount.flat[closest]:.4g} against "
+                f"{limit.limit.flat[closest]:.4g}."
+            )
+
+
+def binding(
+    instance: Instance, best: Decision, model: Any, time_limit: float | None
+) -> Iterator[str]:
+    """The model's inequalities, if there is a model, and the limits of the real decisions."""
+    family = family_of(instance)
+    if model is None:
+        yield "Without a model, the constraints inside the evaluator cannot be told apart."
+    elif not _hold(model, family.model_values(model, best), time_limit):
+        yield "The model could not be solved with this decision fixed, so its rows are not judged."
+    else:
+        for name, components in grouped(model, pyo.Constraint).items():
+            rows = [row for each in components for row in each.values() if row.active]
+            if inequalities := [row for row in rows if not row.equality]:
+                yield _about_rows(name, inequalities)
+    whole = family.without_completion()
+    chosen = whole.choices_of(instance, best)
+    for name, part in whole.space(instance).parts.items():
+        if not isinstance(part, Integers):
+            yield _about_limits(name, np.asarray(chosen[name]), part)
+
+
+def _hold(model: Any, values: list[tuple[Any, float]], time_limit: float | None) -> bool:
+    """Put a decision into the model, and let a solver give the other variables their best values."""
+    held = pyo.ConstraintList()
+    model.add_component("offgap_decision", held)
+    for entry, value in values:
+        if entry.is_variable_type():
+            entry.fix(value, skip_validation=True)
+        elif entry.polynomial_degree() != 0:
+            held.add(entry == value)
+    try:
+        if all(each.fixed for each in model.component_data_objects(pyo.Var)):
+            return True
+        return run_solver(model, Budget(1e-6, time_limit)).found
+    except UndefinedError:
+        return False
+    finally:
+        model.del_component(held)
+
+
+def _about_rows(name: str, rows: list[Any]) -> str:
+    tight = [row.name for row in rows if _binds(row)]
+    if len(rows) == 1:
+        return (
+            f"{name} binds." if tight else f"{name} does not bind: {rows[0].slack():.4g} is left."
+        )
+    text = f"{name}: {len(tight):,} of {len(rows):,} bind"
+    if 0 < len(tight) <= MOST_NAMED and len(tight) < len(rows):
+        text += f", namely {', '.join(tight)}"
+    if not tight:
+        closest = min(rows, key=lambda row: row.slack())
+        text += f". The closest is {closest.name}, with {closest.slack():.4g} left"
+    return f"{text}."
+
+
+def _binds(row: Any) -> bool:
+    """The slack is measured against the largest term, since the limit itself may be 0."""
+    terms = row.body.args if isinstance(row.body, SumExpression) else [row.body]
+    limits = [each for each in (row.lb, row.ub) if each is not None]
+    size = max(abs(pyo.value(each)) for each in (*terms, *limits))
+    return bool(row.slack() <= NEAR * size or (size <= NOISE and not any(limits)))
+
+
+def _about_limits(name: str, values: Any, part: Any) -> str:
+    if isinstance(part, Shares):
+        used = values.sum(axis=-1).max()
+        return f"{name}: the shares sum to {used:.1%}, with {(values <= NOISE).sum():,} at 0."
+    room = NEAR * (part.high - part.low)
+    low, high = (values <= part.low + room).sum(), (values >= part.high - room).sum()
+    return f"{name}: {low:,} of {values.size:,} at the lower limit, and {high:,} at the upper."
+
+
+def _listed(values: Any) -> str:
+    noise = 1e-12 * np.abs(values).max(initial=0)
+    digits: Any = {"float_kind": lambda value: f"{value:.4g}" if abs(value) > noise else "0"}
+    text = np.array2string(
+        np.array(values), sys.maxsize, separator=", ", formatter=digits, threshold=MOST_LISTED
+    )
+    return " ".join(text.split())
