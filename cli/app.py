@@ -175,6 +175,48 @@ def instances(
 
 
 @app.command()
+def dataset(
+    family: o.Family,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="The .npz or .mat file to write.")
+    ],
+    count: Annotated[int | None, Option(help="The number of instances.")] = None,
+    source: Annotated[
+        Path | None, Option("--from", metavar="FILE", help="Label the rows of an .npz or .mat.")
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option("--column", metavar="KEY=ARRAY", help="The array in that file that gives a key."),
+    ] = None,
+    preset: o.Preset = None,
+    devices: o.Devices = None,
+    cells: o.Cells = None,
+    slots: o.Slots = None,
+    seed: o.Seed = 0,
+    sites: o.Sites = None,
+    users: o.Users = None,
+    assignments: o.Assignments = None,
+    purpose: Annotated[
+        str, Option(help="train, validation, or test for the instances that studies use.")
+    ] = "train",
+    gap: o.Gap = 1e-4,
+    time_limit: Annotated[float, Option(help="Seconds for each instance.")] = 60,
+    strict: o.Strict = False,
+    jobs: o.Jobs = 2,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Write instances with their optima, as arrays. If it is stopped, the same command goes on."""
+    from .datasets import dataset
+
+    named = {"devices": devices, "cells": cells, "slots": slots, "sites": sites, "users": users}
+    rows = {"count": count, "seed": seed, "purpose": purpose.lower()}
+    budget = {"gap": gap, "time_limit": time_limit, "strict": strict}
+    options = rows | budget | {"jobs": jobs, "scheduler": scheduler}
+    settings = o.read_assignments(assignments, **named)
+    dataset(family, preset, settings, source, columns or [], output, options)
+
+
+@app.command()
 def reproduce(
     name: Annotated[
         str,

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .comparing import compare
+    from .datasets import make_dataset
     from .federated.costs import training_costs
     from .federated.fitting import fit_accuracy
     from .lessons import explain
@@ -17,6 +18,7 @@ __all__ = [
     "compare",
     "explain",
     "fit_accuracy",
+    "make_dataset",
     "paired_differences",
     "reference_set",
     "summarise",
@@ -27,6 +29,7 @@ _HOMES = {
     "compare": "comparing",
     "explain": "lessons",
     "fit_accuracy": "federated.fitting",
+    "make_dataset": "datasets",
     "reference_set": "reference",
     "training_costs": "federated.costs",
 }
