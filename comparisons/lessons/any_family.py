@@ -72,7 +72,7 @@ def binding(
 
 
 def _hold(model: Any, values: list[tuple[Any, float]], time_limit: float | None) -> bool:
-    """Put a decision into the model, and let a solver give the other variables their best values."""
+    """Fix a decision in the model, and let a solver give the other variables their values."""
     held = pyo.ConstraintList()
     model.add_component("offgap_decision", held)
     for entry, value in values:

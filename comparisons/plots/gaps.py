@@ -40,7 +40,7 @@ def plot_gaps(runs: pd.DataFrame, title: str = "", axes: Any = None) -> Any:
     for row, (_, line) in enumerate(table.iterrows()):
         gap = line[terms.gap_column]
         text = "no gap" if pd.isna(gap) else terms.gap_text(gap)
-        if line["allowed"] < 1:
+        if 0 < line["allowed"] < 1:
             text += f" (in {share(line['allowed'])} of runs)"
         place = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
         axes.annotate(text, (max(ends.iloc[row], 0), row), fontsize=7, **place)

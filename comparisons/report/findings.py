@@ -60,7 +60,7 @@ def conditions(done: Comparison) -> Iterator[str]:
         f"random numbers or train ran with {counted(study.seeds, 'seed')}."
     )
     for name in dict.fromkeys(item.family.name for item in study.instances if item.family_loader):
-        yield f"The family {name} passed the short form of `offgap verify` before any run."
+        yield f"The family {name} passed the short form of 'offgap verify'."
     yield from _about_optima(done)
     limits = {each.label: _seconds(each.time_limit) for each in study.methods}
     if len(shared := set(limits.values())) == 1:

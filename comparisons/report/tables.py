@@ -49,6 +49,8 @@ def ranking(summary: pd.DataFrame, terms: Terms) -> Table:
         "training time (s)": [number(seconds, 2) for seconds in summary["training_seconds"]],
         "reward": summary["reward"].fillna(MISSING),
     }
+    if "objective" in summary:  # the reward of this name follows the objective
+        others["reward"] = others["reward"].replace("cost", "objective")
     objective = distinct([*columns, *others, str(terms.objective.label)])[-1]
     columns[objective] = [number(terms.objective.value_of(cost), 5) for cost in summary["cost"]]
     columns |= others
@@ -71,7 +73,11 @@ def with_optimum(runs: pd.DataFrame, measures: dict[str, Measure], by: list[str]
         instances[keys].assign(**{title: m.of_optimum(instances) for title, m in measures.items()}),
         runs[keys].assign(**{title: m.of_methods(runs) for title, m in measures.items()}),
     ]
-    return pd.concat(rows).groupby(keys, sort=False, as_index=False).mean()
+    means = pd.concat(rows).groupby(keys, sort=False, as_index=False).mean()
+    if by:  # the rows of one point stay together
+        point = means.groupby(by, sort=False).ngroup()
+        means = means.loc[point.sort_values(kind="stable").index]
+    return means
 
 
 def by_rank(runs: pd.DataFrame, measures: dict[str, Measure], order: pd.Index) -> pd.DataFrame:

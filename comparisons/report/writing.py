@@ -109,7 +109,7 @@ def _pairs(names: list[str], pairs: pd.DataFrame, terms: Terms) -> Section:
         row, column = names.index(pair.method), names.index(pair.other)
         figures = pair.difference, pair.interval_low, pair.interval_high
         mean, low, high = (findings.difference(each, terms) for each in figures)
-        rows[row][column] = mean if low == MISSING else f"{mean}\n{low} to {high}"
+        rows[row][column] = mean if low in (MISSING, high) else f"{mean}\n{low} to {high}"
         if pair.interval_low > 0:
             marks[row, column] = "better"
         elif pair.interval_high < 0:

@@ -23,5 +23,10 @@ def figure_column(name: str, settings: Collection[str]) -> str:
     return f"measure.{name}" if _is_taken(name) or name in settings else name
 
 
+def key_in(column: str) -> str:
+    """The family's own name for the setting or the figure in a column."""
+    return column.removeprefix("setting.").removeprefix("measure.")
+
+
 def _is_taken(name: str) -> bool:
     return name in _TAKEN or name.startswith(("optimum_", "method.", "setting.", "measure."))

@@ -4,7 +4,12 @@ from typing import Any
 
 from .measures import Chart, CostSplit, FamilyMeasures, Measure
 
-COUNTS = "late", "overrun", "window_short", "slot_short"
+COUNTS = {
+    "late": "late tasks",
+    "overrun": "overruns",
+    "window_short": "short windows",
+    "slot_short": "short slots",
+}
 
 
 def _tasks(runs: Any) -> Any:
@@ -28,7 +33,7 @@ NAMED = {
 }
 MEASURES = FamilyMeasures(
     NAMED,
-    COUNTS,
+    tuple(COUNTS),
     CostSplit(
         "energy_j", ("energy", "penalty"), "Each gap's parts. Breaking constraints can save energy."
     ),
@@ -43,7 +48,7 @@ MEASURES = FamilyMeasures(
             "violations",
             "Violations. The optimum may have some too.",
             "mean count in an instance",
-            {name: Measure(name, name) for name in COUNTS},
+            {words: Measure(words, column) for column, words in COUNTS.items()},
         ),
     ),
     charts_title="Energy and violations",

@@ -12,7 +12,7 @@ from ...formulations.errors import require_known
 from ...formulations.families import BUILT_IN, find_family
 from ...formulations.family import Family, Label, Objective
 from ..formatting import between, number, percent
-from .columns import ABSOLUTE, BEST_KNOWN
+from .columns import ABSOLUTE, BEST_KNOWN, key_in
 from .measures import OBJECTIVE_NAMES, FamilyMeasures, Measure
 
 
@@ -59,8 +59,9 @@ class Terms:
         sign = self.objective.value_of(1)
         own = Measure(str(self.objective.label), "cost", lambda runs: sign)
         figures = {
-            column.removeprefix("measure."): Measure(str(self.label(column)), column)
+            key_in(column): Measure(str(self.label(column)), column)
             for column in map(str, runs.columns)
+            if f"optimum_{column}" in runs
         }
         every = figures | dict(self.declared.named) | dict.fromkeys(OBJECTIVE_NAMES, own)
         return {name: each for name, each in every.items() if each.applies_to(runs)}
@@ -73,8 +74,7 @@ class Terms:
         """Of a setting or a figure."""
         if column.startswith("method."):
             return Label(f"the method's {self.built_in.label(column.removeprefix('method.'))}")
-        name = column.removeprefix("setting.").removeprefix("measure.")
-        return self.labels.get(column) or self.built_in.label(name)
+        return self.labels.get(column) or self.built_in.label(key_in(column))
 
     # Gaps
 

@@ -1,7 +1,7 @@
 """From records to the table of runs, with each gap as a bracket."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from ..statistics.columns import (
     BEST_KNOWN,
     NOT_FIGURES,
     figure_column,
+    key_in,
     setting_column,
 )
 from ..statistics.terms import family_columns
@@ -94,19 +95,21 @@ def table_of(
     absolute = any(bracket.may_be_zero for bracket in brackets.values())
     items = {run.item.name: run.item for run in finished}
     settings = {name: _settings(item) for name, item in items.items()}
+    about_family = {name: family_columns(item.family) for name, item in items.items()}
     taken = {column for each in settings.values() for column in each}
-    rows, labels = [], {}
+    rows, figures = [], {}
     for run in finished:
         item = run.item
         row = {"instance": item.name, "draw": item.draw, "family": item.family.name}
         row |= settings[item.name] | _outcome(run, brackets[item.name], absolute)
         for prefix, record in (("", run.record), ("optimum_", best[item.name])):
             for name, value in _figures(record).items():
-                row[prefix + figure_column(name, taken)] = value
-                labels[figure_column(name, taken)] = name
-        rows.append(row | family_columns(item.family))
+                if name not in figures:
+                    figures[name] = figure_column(name, taken)
+                row[prefix + figures[name]] = value
+        rows.append(row | about_family[item.name])
     table = pd.DataFrame(rows).astype(dict.fromkeys(_NUMBERS, float))
-    for column in labels:
+    for column in figures.values():
         for name in (column, f"optimum_{column}"):
             if name not in table or table[name].isna().all():
                 table[name] = float("nan")
@@ -114,13 +117,9 @@ def table_of(
         table["gap_kind"] = ABSOLUTE
     if (table["gap_low"].notna() & table["gap_high"].isna()).any():
         table["gap_to"] = BEST_KNOWN
-    family = finished[0].item.family
-    labels |= {column: column.removeprefix("setting.") for column in taken}
-    table.attrs["labels"] = {
-        column: (family.label(name).text, family.label(name).unit)
-        for column, name in labels.items()
-        if not family.is_built_in
-    }
+    if not (family := finished[0].item.family).is_built_in:
+        columns = [*taken, *figures.values()]
+        table.attrs["labels"] = {each: astuple(family.label(key_in(each))) for each in columns}
     return table
 
 
