@@ -130,7 +130,7 @@ def test_an_instance_without_a_bound_leaves_the_mean_gap_open():
     assert summarise(runs).loc["a", ["gap_high", "interval_high"]].isna().all()
 
 
-@pytest.mark.parametrize("name", figures.FIGURES)
+@pytest.mark.parametrize("name", figures.all_figures())
 def test_each_figure_of_the_papers_is_a_valid_study_under_each_reading(name):
     judged = name if name in {claim.figure for claim in claims.CLAIMS} else "xiao-fig5"
     for changes in verdicts.readings(judged).values():
@@ -183,7 +183,7 @@ def test_reproduce_leaves_a_study_that_gives_the_same_runs(offgap, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", [*figures.FIGURES, "claims"])
+@pytest.mark.parametrize("name", [*figures.all_figures(), "claims"])
 def test_each_figure_runs(offgap, tmp_path, name):
     offgap("reproduce", name, "--quick", "-o", "out")
     assert (tmp_path / "out" / ("tables/claims.md" if name == "claims" else "report.html")).exists()

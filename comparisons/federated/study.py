@@ -35,7 +35,7 @@ class FederateTask(Task):
 
     @cached_property
     def key(self) -> str:
-        return key_of(self.released_key, learning_version("fedavg.training"))
+        return key_of(self.released_key, learning_version("learners.fedavg.training"))
 
     @property
     def released_key(self) -> str:
