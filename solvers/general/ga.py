@@ -1,6 +1,7 @@
 """`ga` for any family: a DEAP GA whose best individual is improved by local search now and then."""
 
 from contextlib import suppress
+from itertools import count
 
 import numpy as np
 
@@ -18,26 +19,34 @@ from .tabu import tabu_search
 
 SHAKES = 4
 TABU_MOVES = 150
+THOROUGH_INTERVAL, QUICK_CHANCES = 8, 2
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
-    landscape = Landscape(instance, budget)
+    landscape, searches = Landscape(instance, budget), count(1)
 
     def ranks_of(genes: Floats) -> Floats:
         return landscape.ranks(genes)[:, None]
 
     def improve(genes: Floats, is_repeat: bool) -> Floats:
-        """Local search from the best. Where that was done before, it starts somewhere else."""
-        if is_repeat and rng.random() < 0.5:
-            genes = _fresh_start(landscape, rng)
-        elif is_repeat:
-            genes = genes.copy()
-            for _ in range(SHAKES):
-                operators.mutate(genes)
+        """Local search from the best. Where that was done before, it starts somewhere else.
+
+        Most searches are quick, and one in a few is thorough and starts from the best.
+        """
         if landscape.space.is_discrete:
-            tabu_search(landscape, genes, rng, TABU_MOVES)
+            tabu_search(landscape, elsewhere(genes) if is_repeat else genes, rng, TABU_MOVES)
             return landscape.best_genes.copy()
-        return descend(landscape, genes, rng)
+        if next(searches) % THOROUGH_INTERVAL == 0:
+            return descend(landscape, genes, rng)
+        return descend(landscape, elsewhere(genes) if is_repeat else genes, rng, QUICK_CHANCES)
+
+    def elsewhere(genes: Floats) -> Floats:
+        if rng.random() < 0.5:
+            return _fresh_start(landscape, rng)
+        shaken = genes.copy()
+        for _ in range(SHAKES):
+            operators.mutate(shaken)
+        return shaken
 
     with seeded(seed) as rng, suppress(SearchOver):
         operators = Operators(landscape.space, rng)

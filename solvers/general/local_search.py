@@ -1,10 +1,9 @@
 """`local-search`: from a random decision, make the best single change until none helps.
 
-With binary decisions this is coordinate descent. Real numbers are improved by SLSQP, at the start
+With binary decisions this is coordinate descent. Real numbers are improved at the start,
 and whenever no change of an integer helps.
 """
 
-import heapq
 from contextlib import suppress
 
 import numpy as np
@@ -19,7 +18,7 @@ from .polishing import polished
 
 LEAST_GAIN = 1e-6  # relative; a smaller gain from real numbers does not count
 # A change may help only once the real numbers suit it. So many of the best get that chance.
-SECOND_CHANCES, SECOND_CHANCE_STEPS = 3, 15
+SECOND_CHANCES, SECOND_CHANCE_STEPS = 32, 10
 
 
 def run(instance: Instance, budget: Budget, seed: int, settings: Settings) -> Answer:
@@ -29,12 +28,14 @@ def run(instance: Instance, budget: Budget, seed: int, settings: Settings) -> An
     return Answer(landscape.decision(), details={"evaluations": landscape.evaluations})
 
 
-def descend(landscape: Landscape, genes: Floats, rng: np.random.Generator) -> Floats:
+def descend(
+    landscape: Landscape, genes: Floats, rng: np.random.Generator, chances: int = SECOND_CHANCES
+) -> Floats:
     """A local optimum near these genes."""
     genes = polished(landscape, genes, rng)
     rank = landscape.rank(genes)
     while True:
-        changes = _best_changes(landscape, genes)
+        changes = _best_changes(landscape, genes, chances)
         if changes and changes[0][0] < rank:
             rank, genes = changes[0]
             continue
@@ -54,10 +55,14 @@ def descend(landscape: Landscape, genes: Floats, rng: np.random.Generator) -> Fl
     return genes
 
 
-def _best_changes(landscape: Landscape, genes: Floats) -> list[tuple[float, Floats]]:
-    """The few best neighbours with their ranks, best first."""
-    best: list[tuple[float, Floats]] = []
+def _best_changes(landscape: Landscape, genes: Floats, count: int) -> list[tuple[float, Floats]]:
+    """The best neighbours with their ranks, best first."""
+    best: dict[bytes, tuple[float, Floats]] = {}  # one for each choice of integers
+    is_integer = landscape.space.is_integer
     for rows in neighbours(landscape.space, genes, landscape.rows_at_once):
-        ranked = [*best, *zip(landscape.ranks(rows).tolist(), rows, strict=True)]
-        best = heapq.nsmallest(SECOND_CHANCES, ranked, key=lambda pair: pair[0])
-    return best
+        ranked = [*best.values(), *zip(landscape.ranks(rows).tolist(), rows, strict=True)]
+        best = {}
+        for rank, row in sorted(ranked, key=lambda pair: pair[0]):
+            if len(best) < count:
+                best.setdefault(row[is_integer].tobytes(), (rank, row))
+    return list(best.values())

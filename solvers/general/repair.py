@@ -39,5 +39,5 @@ def repaired(instance: Instance, decision: Decision, allowed: Decision | None = 
     nearest = candidates[landscape.ranks(candidates).argmin()]
     landscape.budget = Budget(time_limit=0.5)
     with suppress(SearchOver):
-        polished(landscape, nearest, rng, steps=10)
+        polished(landscape, nearest, rng, steps=40)
     return landscape.decision() if is_allowed_rank(landscape.best_rank) else decision
