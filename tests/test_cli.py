@@ -134,7 +134,7 @@ def test_the_demo_prints_tables_and_ends_in_a_report(offgap, tmp_path):
         (["check", "mine.json", "mine.json"], "a result needs"),
         (["export", "mine.json", "-o", "model.txt"], ".lp, .mps or .nl"),
         (["generate", "partial", "--slots", 3, "-o", "new.json"], "unknown setting 'slots'"),
-        (["train", "joint", "--method", "ddpg", "-o", "agent"], "a learner for partial"),
+        (["train", "joint", "--method", "ddpg-plus", "-o", "a"], "a learner for partial"),
     ],
 )
 def test_bad_input_gives_one_message_and_changes_nothing(offgap, tmp_path, arguments, message):

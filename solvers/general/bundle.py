@@ -71,7 +71,7 @@ def _extended(rows: Floats, *last_columns: float) -> Floats:
 def _shortest_vector(rows: Floats, ends: Floats) -> tuple[Floats, Floats]:
     """The shortest z with rows @ z <= ends, and the rows' multipliers. NaN if that fails.
 
-    This is least distance programming, which Lawson and Hanson reduce to non-negative least squares.
+    This is least distance programming, solved by non-negative least squares (Lawson and Hanson).
     """
     norms = np.linalg.norm(rows, axis=1)
     matrix = -np.vstack([rows.T, ends / USUAL_LENGTH]) / norms

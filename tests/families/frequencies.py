@@ -1,6 +1,5 @@
 """Binary offloading in plain SI units, with CPU speeds in a Box and many limits in one maximum."""
 
-import numpy as np
 import pyomo.environ as pyo
 from gymnasium.spaces import Box, MultiBinary
 
