@@ -21,6 +21,7 @@ class LearnerEntry:
     settings: type[LearnerSettings]
     steps: int  # the default length of training
     learner: str  # "module:class" below this package, imported only when it runs
+    is_reconstruction: bool = False  # of a published method that its source does not fully state
 
     def load(self) -> Any:
         return resolve_name(f"{__package__}.{self.learner}")

@@ -86,6 +86,7 @@ class MethodEntry:
     sees: Sight = Sight.HORIZON
     is_random: bool = False
     uses_gap: bool = False
+    is_reconstruction: bool = False  # of a published method that its source does not fully state
 
     def load(self, family: Family) -> Callable[..., Answer]:
         """Imports and compiles, so that the clock does not count either."""

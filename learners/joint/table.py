@@ -31,6 +31,7 @@ _ENTRIES = [
         kinds.AsynchronousSettings,
         6000,
         "joint.federated:AfDqn",
+        is_reconstruction=True,
     ),
     LearnerEntry(
         "dqn-plus",

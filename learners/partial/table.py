@@ -22,6 +22,7 @@ _ENTRIES = [
         kinds.MultiDqnSettings,
         60_000,
         "partial.multi_dqn:MultiDqn",
+        is_reconstruction=True,
     ),
     LearnerEntry(
         "ddpg-plus",

@@ -12,6 +12,7 @@ METHODS = {
         GaPcSettings,
         Sight.PRESENT,
         is_random=True,
+        is_reconstruction=True,
     ),
     "rolling": MethodEntry(
         "joint.rolling:run", "plans a few slots ahead on a forecast", RollingSettings, Sight.PRESENT
