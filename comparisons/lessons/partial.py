@@ -3,15 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from ...formulations.partial.evaluator import simulate
 from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import cell_sums
-from ...formulations.quantities import Bools
+from .naming import named
 
 NEAR = 1e-3
-MOST_NAMED = 8
 
 
 def summary(data: PartialInstance, best: Allocation) -> list[str]:
@@ -33,7 +30,7 @@ def binding(data: PartialInstance, best: Allocation) -> Iterator[str]:
         "(21h) the whole server is used": (cell_sums(data.cell, data.cells, best.server), "cell"),
     }
     for what, (part, noun) in used.items():
-        yield f"{what} for {_named(part >= 1 - NEAR, noun)}."
+        yield f"{what} for {named(part >= 1 - NEAR, noun)}."
     for name in ("round limit (21a)", "bandwidth (21g)"):
         part = 1 + float(now.excess[name])
         yield f"The {name} {'binds' if part >= 1 - NEAR else f'does not bind: {part:.0%} is used'}."
@@ -47,12 +44,3 @@ def more(data: PartialInstance, factor: float) -> dict[str, dict[str, Any]]:
         "Time for an upload": "upload_limit_s",
     }
     return {name: {key: factor * getattr(data, key)} for name, key in keys.items()}
-
-
-def _named(which: Bools, noun: str) -> str:
-    numbers = np.flatnonzero(which) + 1
-    if which.all() or not which.any():
-        return f"{'every' if which.all() else 'no'} {noun}"
-    if len(numbers) > MOST_NAMED:
-        return f"{len(numbers):,} of the {len(which):,} {noun}s"
-    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"

@@ -20,16 +20,23 @@ class WirelessFamily(KeyedFamily):
 
     name = "wireless"
     generator_type = WirelessGenerator
-    objective = Objective(Label("weighted computation rate", "bit/s"), "max")
+    objective = Objective(Label("weighted rate", "bit/s"), "max")
     labels = {  # noqa: RUF012
-        "offloaded": Label("share of devices that offload"),
-        "harvest": Label("share of the frame for harvesting"),
+        "offloaded": Label("offloaded share"),
+        "harvest": Label("harvest share"),
         "power_w": Label("power of the access point", "W"),
+        "bandwidth_hz": Label("bandwidth", "Hz"),
+        "noise_w": Label("noise power", "W"),
     }
     extras = Extras(
         model="formulations.wireless.model",
         learners="learners.wireless.table:LEARNERS",
         methods="solvers.wireless.table:METHODS",
+        plot="comparisons.plots.wireless",
+        lesson="comparisons.lessons.wireless",
+        variants="formulations.wireless.variant_quantities",
+        variant_model="formulations.wireless.variant_model",
+        variant_methods="solvers.wireless.table:VARIANT_METHODS",
     )
 
     def preload(self) -> None:
@@ -73,6 +80,9 @@ class WholeScheduleFamily(WirelessFamily):
 
     In its space, `send` divides the time that harvesting leaves, so every point fits the frame.
     """
+
+    def preload(self) -> None:
+        """It needs no compiled code."""
 
     def space(self, instance: WirelessInstance) -> DecisionSpace:
         shape = (instance.devices,)

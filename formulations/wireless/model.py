@@ -9,10 +9,14 @@ import pyomo.environ as pyo
 from ..errors import InputError
 from ..modelling import Origin
 from .instance import Schedule, WirelessInstance
+from .model_checks import CHECKS
 from .physics import Coefficients
 
-SHORTEST_SEND = 1e-12  # added to τ below the fraction bar, so that τ = 0 gives a rate of 0
-TANGENT_SNRS = np.geomspace(1e-2, 1e4, 40).tolist()
+LN2 = math.log(2)
+# y needs a limit. It binds only if τ is below this, and then costs less than 1e-7 × B / v.
+SHORTEST_SEND = 1e-7
+# Spaced so that the planes miss the rate by about the same share everywhere.
+TANGENT_SNRS = np.expm1(np.linspace(0, 3.2, 121)[1:] ** 2).tolist()
 
 
 def build(data: WirelessInstance, form: str | None = None) -> Any:
@@ -23,7 +27,8 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
         return pyo.Param(m.devices, initialize=dict(enumerate(values.tolist(), 1)), doc=doc)
 
     m = pyo.ConcreteModel("Wireless-powered binary offloading")
-    m.origin = Origin(data, "minlp", read_schedule, float(Coefficients.of(data).local.sum()) or 1)
+    all_local = float(Coefficients.of(data).local.sum())
+    m.origin = Origin(data, "minlp", read_schedule, all_local or 1.0, CHECKS)
     m.devices = pyo.RangeSet(data.devices)
     m.tangents = pyo.RangeSet(len(TANGENT_SNRS))
 
@@ -36,26 +41,27 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
     m.bandwidth = pyo.Param(initialize=data.bandwidth_hz, doc="B: bandwidth [Hz]")
     m.overhead = pyo.Param(initialize=data.overhead, doc="v: bits sent for each bit of the task")
     m.noise = pyo.Param(initialize=data.noise_w, doc="N0: noise power [W]")
-    m.tangent_snr = pyo.Param(
-        m.tangents, initialize=dict(enumerate(TANGENT_SNRS, 1)), doc="z: where a tangent touches"
-    )
-
-    m.offload = pyo.Var(m.devices, domain=pyo.Binary, doc="x: the device offloads")
-    m.harvest = pyo.Var(bounds=(0, 1), doc="a: share of the frame for harvesting")
-    m.send = pyo.Var(m.devices, bounds=(0, 1), doc="τ: share of the frame in which it sends")
 
     def harvested(i: int) -> Any:
         """μ P h: the power that the device collects, in watts."""
         return m.efficiency * m.power * m.gain[i]
 
-    def unit_snr(i: int) -> Any:
-        """μ P h² / N0: its signal-to-noise ratio if it sends for as long as it harvests."""
-        return harvested(i) * m.gain[i] / m.noise
+    @m.Param(m.devices, doc="s: signal-to-noise ratio if it sends for as long as it harvests")
+    def unit_snr(m: Any, i: int) -> Any:
+        return pyo.value(harvested(i) * m.gain[i] / m.noise)
 
-    bits_per_nat = m.bandwidth / m.overhead / math.log(2)
+    m.offload = pyo.Var(m.devices, domain=pyo.Binary, doc="x: the device offloads")
+    m.harvest = pyo.Var(bounds=(0, 1), doc="a: share of the frame for harvesting")
+    m.send = pyo.Var(m.devices, bounds=(0, 1), doc="τ: share of the frame in which it sends")
+    m.spectral_efficiency = pyo.Var(
+        m.devices,
+        bounds=lambda m, i: (0, math.log2(1 + max(m.unit_snr[i], 1e-3) / SHORTEST_SEND)),
+        doc="y: log2(1 + SNR) while the device sends [bit/s/Hz]",
+    )
+    net_hz = data.bandwidth_hz / data.overhead
     m.offloaded_rate = pyo.Var(
         m.devices,
-        bounds=lambda m, i: (0, pyo.value(bits_per_nat) * math.log1p(pyo.value(unit_snr(i)))),
+        bounds=lambda m, i: (0, net_hz * math.log1p(m.unit_snr[i]) / LN2),
         doc="r^offload: rate if the device offloads [bit/s]",
     )
 
@@ -63,19 +69,23 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
         expr=m.harvest + sum(m.send.values()) <= 1, doc="harvesting and sending share one frame"
     )
 
-    @m.Constraint(m.devices, doc="Shannon's rate, with all the harvested energy spent [bit/s]")
+    # Together, these two say r ≤ (B / v) τ log2(1 + s a / τ), without dividing by a τ of 0.
+    @m.Constraint(m.devices, doc="it sends for the time τ at Shannon's rate [bit/s]")
     def sending(m: Any, i: int) -> Any:
-        snr = unit_snr(i) * m.harvest / (m.send[i] + SHORTEST_SEND)
-        return m.offloaded_rate[i] == bits_per_nat * m.send[i] * pyo.log(1 + snr)
+        sent = m.send[i] * m.spectral_efficiency[i]
+        return m.offloaded_rate[i] == m.bandwidth / m.overhead * sent
+
+    @m.Constraint(m.devices, doc="it spends at most the energy that it has harvested")
+    def energy(m: Any, i: int) -> Any:
+        return m.send[i] * snr_of(m.spectral_efficiency[i]) <= m.unit_snr[i] * m.harvest
 
     # That rate is concave in a and τ, which solvers do not notice. Its tangent planes tell them.
-    @m.Constraint(m.devices, m.tangents, doc="implied by sending; it speeds up the proof [bit/s]")
+    @m.Constraint(m.devices, m.tangents, doc="implied by those two; it speeds up a proof [bit/s]")
     def below_tangent(m: Any, i: int, j: int) -> Any:
-        snr = m.tangent_snr[j]
-        per_send, per_harvest = math.log1p(snr) - snr / (1 + snr), unit_snr(i) / (1 + snr)
-        return m.offloaded_rate[i] <= bits_per_nat * (
-            per_send * m.send[i] + per_harvest * m.harvest
-        )
+        snr = TANGENT_SNRS[j - 1]
+        per_send, per_harvest = math.log1p(snr) - snr / (1 + snr), m.unit_snr[i] / (1 + snr)
+        nats = per_send * m.send[i] + per_harvest * m.harvest
+        return m.offloaded_rate[i] <= net_hz / LN2 * nats
 
     @m.Expression(m.devices, doc="r^local: rate if the device computes by itself [bit/s]")
     def local_rate(m: Any, i: int) -> Any:
@@ -92,6 +102,11 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
         doc="weighted computation rate [bit/s]",
     )
     return m
+
+
+def snr_of(spectral_efficiency: Any) -> Any:
+    """2^y − 1: the signal-to-noise ratio that y bit/s/Hz need."""
+    return pyo.exp(LN2 * spectral_efficiency) - 1
 
 
 def read_schedule(m: Any) -> Schedule:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...formulations.wireless import completion  # noqa: F401 (compiled before the clock starts)
 from ...formulations.wireless.evaluator import completed
 from ...formulations.wireless.instance import WirelessInstance
 from ..budget import Budget

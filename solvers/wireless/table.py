@@ -9,3 +9,5 @@ METHODS = {
     "local": MethodEntry("wireless.rules:local", "offload nothing"),
     "offload-all": MethodEntry("wireless.rules:offload_all", "offload all that can be"),
 }
+# On a variant these keep the shares of time that are best for the base's objective.
+VARIANT_METHODS = {name: METHODS[name] for name in ("local", "offload-all")}
