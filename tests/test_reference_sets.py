@@ -11,6 +11,7 @@ from studying import run
 # Papers quote these sets, so a released one never changes.
 RELEASED = {
     "congested-1": "3534ea540b539116",
+    "droo-1": "a41bf314fb997b47",
     "paper-1": "925b0aa75d4701b9",
     "printed-1": "3a629464be04b663",
     "shared-1": "b03832a30a755a69",
@@ -29,10 +30,11 @@ def test_costs_are_those_of_the_decisions_and_bounds_hold(name):
     for member in members:
         score = evaluate(member.instance, member.decision)
         assert score.allowed and score.cost == pytest.approx(member.cost, rel=1e-9)
-        assert 0 < member.bound <= member.cost
+        assert member.bound <= member.cost and member.bound * member.cost > 0
     first = members[0]
     other_road = solve(first.instance, "pyomo", gap=1e-3, time_limit=5)
-    assert other_road.bound <= first.cost * (1 + 1e-6) and first.bound <= other_road.cost
+    assert other_road.bound <= first.cost + 1e-6 * abs(first.cost)
+    assert first.bound <= other_road.cost
 
 
 def test_a_study_on_a_set_solves_no_optimum(monkeypatch):

@@ -7,6 +7,7 @@ from pkgutil import resolve_name
 SUITES = {
     "ratios": "optima:ratios",
     "reach": "optima:reach",
+    "wireless": "wireless:wireless",
     "processes": "processes:commands",
     "studies": "processes:studies",
     "federated": "federated:against_a_loop",

@@ -36,7 +36,8 @@ def plot_decisions(instance: Instance, decisions: Mapping[str, Any]) -> Any:
         raise InputError("there is no decision to draw")
     figure, tops = _drawn(instance, list(chosen.values()), {})
     for (name, decision), axes in zip(chosen.items(), tops, strict=True):
-        lines = style.short(name), _verdict(instance, decision), axes.get_title("left")
+        verdict = _verdict(instance, decision, len(chosen))
+        lines = style.short(name), verdict, axes.get_title("left")
         axes.set_title("\n".join(lines).strip())
     return figure
 
@@ -60,9 +61,10 @@ def _drawn(
     return figure, draw(figure, instance, decisions, **options)
 
 
-def _verdict(instance: Instance, decision: Decision) -> str:
+def _verdict(instance: Instance, decision: Decision, columns: int = 1) -> str:
     score, label = evaluate(instance, decision), family_of(instance).objective.label
     value = f"no {label.text}"
     if score.cost is not None:
         value = f"{label.text} {score.objective:.5g} {label.unit}".strip()
-    return textwrap.fill(f"{value}; {score.violations or 'no violation'}", 50, max_lines=2)
+    width = min(50, max(105 // columns, 20))  # a page holds about 105 characters
+    return textwrap.fill(f"{value}; {score.violations or 'no violation'}", width, max_lines=3)

@@ -12,7 +12,8 @@ from ...formulations.families import generate
 from ...solvers.solving import solve
 from . import SET_FORMAT
 
-SEEDS = range(9000, 9010)
+FIRST_SEED = 9000
+COUNTS = {"droo": 100}  # of instances at each point; other presets have 10
 DIGITS = 4  # of a drawn number, which keeps the files small
 _JOINT = [
     {"family": "joint", "devices": devices, "slots": slots}
@@ -28,10 +29,12 @@ POINTS: dict[str, Any] = {
     "shared": _JOINT,
     "congested": _JOINT,
     "paper": _PARTIAL,
+    "droo": [{"family": "wireless", "devices": devices} for devices in (10, 20, 30)],
 }
 BUDGETS: dict[str, Any] = {
     "joint": {"gap": 1e-4, "time_limit": 10},
     "partial": {"gap": 1e-6, "time_limit": 10},
+    "wireless": {"gap": 1e-9, "time_limit": 10},
 }
 
 
@@ -41,7 +44,7 @@ def member(preset: str, point: dict[str, Any], seed: int) -> dict[str, Any]:
     rounded = np.vectorize(lambda value: float(f"{value:.{DIGITS}g}"))
     arrays = {k: rounded(v) for k, v in vars(drawn).items() if isinstance(v, np.ndarray)}
     sizes = "x".join(str(point[name]) for name in ("devices", "slots") if name in point)
-    name = f"{point.get('problem', preset)}-{sizes}-{seed - SEEDS[0]}"
+    name = f"{point.get('problem', preset)}-{sizes}-{seed - FIRST_SEED}"
     instance = drawn.replace(**arrays, meta=drawn.meta | {"name": name})
     best = solve(instance, **BUDGETS[instance.family])
     print(name, best.status, best.gap, flush=True)
@@ -54,7 +57,8 @@ def member(preset: str, point: dict[str, Any], seed: int) -> dict[str, Any]:
 
 
 def main(preset: str, file: str) -> None:
-    members = [member(preset, point, seed) for point in POINTS[preset] for seed in SEEDS]
+    seeds = range(FIRST_SEED, FIRST_SEED + COUNTS.get(preset, 10))
+    members = [member(preset, point, seed) for point in POINTS[preset] for seed in seeds]
     text = json.dumps({"format": SET_FORMAT, "members": members}, separators=(",", ":"))
     with Path(file).open("xb") as output:
         output.write(lzma.compress(text.encode(), preset=9))

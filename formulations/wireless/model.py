@@ -15,8 +15,6 @@ from .physics import Coefficients
 LN2 = math.log(2)
 # y needs a limit. It binds only if τ is below this, and then costs less than 1e-7 × B / v.
 SHORTEST_SEND = 1e-7
-# Spaced so that the planes miss the rate by about the same share everywhere.
-TANGENT_SNRS = np.expm1(np.linspace(0, 3.2, 121)[1:] ** 2).tolist()
 
 
 def build(data: WirelessInstance, form: str | None = None) -> Any:
@@ -30,7 +28,8 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
     all_local = float(Coefficients.of(data).local.sum())
     m.origin = Origin(data, "minlp", read_schedule, all_local or 1.0, CHECKS)
     m.devices = pyo.RangeSet(data.devices)
-    m.tangents = pyo.RangeSet(len(TANGENT_SNRS))
+    tangent_snrs = _tangent_snrs(data.devices)
+    m.tangents = pyo.RangeSet(len(tangent_snrs))
 
     m.gain = per_device(data.gain, "h: channel gain")
     m.weight = per_device(data.weight, "w: weight of the device's rate")
@@ -82,7 +81,7 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
     # That rate is concave in a and τ, which solvers do not notice. Its tangent planes tell them.
     @m.Constraint(m.devices, m.tangents, doc="implied by those two; it speeds up a proof [bit/s]")
     def below_tangent(m: Any, i: int, j: int) -> Any:
-        snr = TANGENT_SNRS[j - 1]
+        snr = tangent_snrs[j - 1]
         per_send, per_harvest = math.log1p(snr) - snr / (1 + snr), m.unit_snr[i] / (1 + snr)
         nats = per_send * m.send[i] + per_harvest * m.harvest
         return m.offloaded_rate[i] <= net_hz / LN2 * nats
@@ -102,6 +101,13 @@ def build(data: WirelessInstance, form: str | None = None) -> Any:
         doc="weighted computation rate [bit/s]",
     )
     return m
+
+
+def _tangent_snrs(devices: int) -> list[float]:
+    """Spaced so that the planes miss the rate by about the same share everywhere. A model that is
+    too large to prove gets fewer."""
+    count = min(max(6000 // devices, 8), 120)
+    return np.expm1(np.linspace(0, 3.2, count + 1)[1:] ** 2).tolist()
 
 
 def snr_of(spectral_efficiency: Any) -> Any:

@@ -108,9 +108,12 @@ class Search:
         node = node._replace(price=float(ends[0, PRICE]))
         local, harvests = self.terms.local[differing], ends[:, HARVEST]
         group, first, second = self._parting_group(modes, int(differing[local.argmax()]))
-        # Where many unlike devices differ, the cause is mostly that each set has its own a.
+        # Halve the interval of a where many unlike devices differ, and the mix gains much because
+        # each set has its own a. Stop before there are more intervals than ways to set the modes.
         is_widespread = len(differing) > max(2, 2 * abs(second - first))
-        if is_widespread and local.sum() * np.ptp(np.cbrt(harvests)) > bound - self.best:
+        is_wide = np.ptp(harvests) > 0.5 ** len(differing)
+        gain = 2 * share * (1 - share) * local.sum() * np.ptp(np.cbrt(harvests))
+        if is_widespread and is_wide and gain > (bound - self.best) / 2:
             (low, high), middle = node.harvests, float(harvests.mean())
             return [node._replace(harvests=part) for part in ((low, middle), (middle, high))]
         cut = math.floor(first + min(max(share, 0.25), 0.75) * (second - first))
