@@ -113,6 +113,11 @@ def test_own_rows_give_the_sizes_and_one_row_holds_for_all(tmp_path):
         assert data["cost"][row] == solve(generate("wireless", **keys)).cost
 
 
+def test_a_setting_for_each_device_needs_no_number_of_devices():
+    data = make_dataset("wireless", rows={"gain": GAINS}, weight=[4, 3, 2, 1], jobs=0)
+    assert data["weight"].tolist() == [[4, 3, 2, 1]] * 12 and (data["gain"] == GAINS).all()
+
+
 def with_entry(value):
     gains = GAINS.copy()
     gains[6, 1] = value

@@ -41,8 +41,10 @@ class WirelessGenerator(Generator):
         super().__init__(preset, **settings)
         if self.tables.users is not None and "gain" not in self.given:
             raise InputError("wireless takes no positions; give device_table a column gain")
-        if isinstance(self.given.get("gain"), list) and "devices" not in self.given:
-            self.settings["devices"] = len(self.given["gain"])
+        lists = [self.given.get(name) for name, spec in self.keys.items() if spec["axes"]]
+        lengths = [len(each) for each in lists if isinstance(each, list)]
+        if lengths and "devices" not in self.given:
+            self.settings["devices"] = lengths[0]
         is_drawn = any(isinstance(each, Distribution) for each in self.settings.values())
         self._only_fading_varies = not is_drawn and "gain" not in self.given
 
