@@ -222,7 +222,8 @@ def reproduce(
         str,
         Argument(
             metavar="NAME",
-            help="xiao-fig4 to xiao-fig10, xiao-table3, he-fig3, he-fig5 to he-fig11, or claims.",
+            help="xiao-fig4 to xiao-fig10, xiao-table3, he-fig3, he-fig5 to he-fig11, droo, "
+            "or claims.",
         ),
     ],
     output: o.Folder,

@@ -7,6 +7,8 @@ from ...formulations.wireless.evaluator import simulate
 from ...formulations.wireless.instance import Schedule, WirelessInstance
 from .naming import named
 
+NEAR = 1e-3
+
 
 def summary(data: WirelessInstance, best: Schedule) -> list[str]:
     offloads = best.offload == 1
@@ -22,14 +24,13 @@ def summary(data: WirelessInstance, best: Schedule) -> list[str]:
 
 
 def binding(data: WirelessInstance, best: Schedule) -> Iterator[str]:
-    """The multiplier λ follows from objective = λ + 2/3 × the local devices' part."""
-    outcome, stays = simulate(data, best), best.offload == 0
-    price = outcome.objective - 2 / 3 * outcome.rate[stays] @ data.weight[stays]
-    yield (
-        f"The frame is used in full. If the shares could sum to 1.01, the objective would be "
-        f"about {price / 100:.3g} bit/s larger."
-    )
-    yield "Every device spends all the energy that it has harvested."
+    used = best.harvest + best.send.sum()
+    yield f"The frame is used {'in full' if used >= 1 - NEAR else f'only to {used:.1%}'}."
+    if data.family == WirelessInstance.family:  # a variant has another multiplier
+        # At the optimum, the objective is the multiplier plus 2/3 of the local devices' part.
+        outcome, stays = simulate(data, best), best.offload == 0
+        price = outcome.objective - 2 / 3 * outcome.rate[stays] @ data.weight[stays]
+        yield f"If the shares could sum to 1.01, that would add about {price / 100:.3g} bit/s."
 
 
 def more(data: WirelessInstance, factor: float) -> dict[str, dict[str, Any]]:
