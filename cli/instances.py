@@ -8,7 +8,7 @@ from ..formulations import families
 from ..formulations.base import Instance
 from ..formulations.errors import InputError, blaming
 from ..formulations.files import check_json_name, check_writable, read_document
-from .printing import note, print_score
+from .printing import note, print_lines, score_lines
 
 
 def load_changed(file: Path, family: str | None, changes: dict[str, Any]) -> Instance:
@@ -62,7 +62,7 @@ def check(instance: Instance, decision: Path, strict: bool, as_json: bool) -> No
     if as_json:
         print(json.dumps(score.to_dict(), allow_nan=False))
     else:
-        print_score(score, families.family_of(instance))
+        print_lines(score_lines(score, families.family_of(instance)))
 
 
 def write_study_instances(study: Path, folder: Path) -> None:

@@ -13,8 +13,14 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def print_lines(lines: list[tuple[str, object]]) -> None:
+    """Names on the left, and their values in one column."""
+    width = max(15, *(len(name) for name, _ in lines))
+    print("\n".join(f"{name:<{width}} {text}" for name, text in lines), flush=True)
+
+
 def print_line(name: str, text: object) -> None:
-    print(f"{name:<15} {text}", flush=True)
+    print_lines([(name, text)])
 
 
 def with_unit(value: Any, unit: str = "") -> str:
@@ -22,34 +28,36 @@ def with_unit(value: Any, unit: str = "") -> str:
     return f"{text} {unit}".strip()
 
 
-def print_score(score: Any, family: Any) -> None:
+def score_lines(score: Any, family: Any) -> list[tuple[str, object]]:
     """The objective and the other real figures, under the family's own labels."""
     label = family.objective.label
-    print_line(label.text, "none" if score.cost is None else with_unit(score.objective, label.unit))
+    objective = "none" if score.cost is None else with_unit(score.objective, label.unit)
+    lines: list[tuple[str, object]] = [(label.text, objective)]
     for name, value in score.to_dict().items():
         if name not in _VERDICT and isinstance(value, float):
-            print_line(family.label(name).text, with_unit(value, family.label(name).unit))
+            lines.append((family.label(name).text, with_unit(value, family.label(name).unit)))
     kind = " (penalised)" if score.allowed else " (not allowed)"
-    print_line("violations", score.violations + kind if score.violations else "none")
+    return [*lines, ("violations", score.violations + kind if score.violations else "none")]
 
 
 def print_result(result: Any, family: Any) -> None:
     is_cut_short = result.stopped_by and result.status != "optimal"
     stop = f" ({_STOPS[result.stopped_by]})" if is_cut_short else ""
-    print_line("method", result.method)
-    print_line("status", result.status + stop)
+    lines = [("method", result.method), ("status", result.status + stop)]
     if result.reason:
-        print_line("reason", result.reason)
+        lines.append(("reason", result.reason))
     if result.score:
-        print_score(result.score, family)
+        lines += score_lines(result.score, family)
     if result.bound is not None:
         kind = "absolute gap" if result.gap_is_absolute else "gap"
         gap = "" if result.gap is None else f" ({kind} {result.gap:.1e})"
-        print_line("bound", with_unit(result.objective_bound, family.objective.label.unit) + gap)
-    print_line("seconds", f"{result.seconds:.3g}")
+        bound = with_unit(result.objective_bound, family.objective.label.unit)
+        lines.append(("bound", bound + gap))
+    lines.append(("seconds", f"{result.seconds:.3g}"))
     for name, value in result.details.items():
         if value is not None and name != "resolution":
-            print_line(name.replace("_", " "), with_unit(value))
+            lines.append((name.replace("_", " "), with_unit(value)))
+    print_lines(lines)
 
 
 def print_table(table: Any, title: str) -> None:

@@ -8,7 +8,7 @@ from .method import Settings
 
 
 class PyomoSettings(Settings):
-    form: Literal["tight", "bigm", "minlp"] | None = Field(None, description="the model of (19)")
+    form: Literal["tight", "bigm", "minlp"] | None = Field(None, description="which of the family's models")
     solver: str | None = Field(None, description="highs if the model is linear, else scip")
     options: dict[str, bool | int | float | str] | None = Field(
         None, description="the solver's own options, such as {threads=1}"
