@@ -8,7 +8,9 @@ from .method import Settings
 
 
 class PyomoSettings(Settings):
-    form: Literal["tight", "bigm", "minlp"] | None = Field(None, description="which of the family's models")
+    form: Literal["tight", "bigm", "minlp"] | None = Field(
+        None, description="which of the family's models"
+    )
     solver: str | None = Field(None, description="highs if the model is linear, else scip")
     options: dict[str, bool | int | float | str] | None = Field(
         None, description="the solver's own options, such as {threads=1}"
@@ -28,7 +30,7 @@ class GaPcSettings(GaSettings):
     generations: int = Field(150, ge=0, description="the most generations in each slot")
     patience: int = Field(30, ge=1, description="stop after so many generations without gain")
     cluster_probability: float = Field(
-        0.8, ge=0, le=1, description="chance that a device may train"
+        0.8, ge=0, le=1, description="chance that a device trains in a first individual"
     )
 
 

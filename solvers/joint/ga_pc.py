@@ -24,11 +24,9 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaPcSettings) 
         present, everyone = now.present, np.arange(now.present.devices)
         reachable, penalty = present.reachable[0], search_penalty(present)
         places = np.argsort(~reachable, axis=1, kind="stable")
-        in_cluster = rng.random(present.devices) < settings.cluster_probability
         # Row 0 picks among a device's places, and row 1 among its batches.
-        choices = np.array(
-            [reachable.sum(axis=1), np.where(in_cluster, len(present.batch_sizes), 1)]
-        )
+        batches = np.full(present.devices, len(present.batch_sizes))
+        choices = np.array([reachable.sum(axis=1), batches])
 
         def decoded(genes: Ints) -> tuple[Ints, Ints]:
             return places[everyone, genes[..., 0, :]], present.batch_sizes[genes[..., 1, :]]
@@ -44,7 +42,11 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaPcSettings) 
                 gene = int(where * genes.size)
                 genes.flat[gene] = int(value * choices.flat[gene])
 
-        first = rng.integers(choices, size=(settings.population, *choices.shape))
+        # The clustering only seeds the search, so it never bars a device that has to train.
+        shape = settings.population, present.devices
+        trains = (rng.random(shape) < settings.cluster_probability) & (batches > 1)
+        first_batches = trains * rng.integers(1, np.maximum(batches, 2), shape)
+        first = np.stack([rng.integers(choices[0], size=shape), first_batches], axis=1)
         with budget.share(1 / (now.slots - now.slot)) as part:
             best, count = evolve(first, costs_of, mate, mutate, settings, part)
         evaluations += count
