@@ -297,7 +297,7 @@ def _possible_overruns(data: JointInstance) -> list[tuple[int, int, int]]:
     sending = np.zeros((data.slots, data.devices, 1))
     slot, device, cell = np.nonzero(data.cell_gain)
     np.maximum.at(
-        sending, (slot, device, 0), physics.send_time(data, slot, device, cell, data.devices)
+        sending, (slot, device, 0 * slot), physics.send_time(data, slot, device, cell, data.devices)
     )
     sizes = data.batch_sizes[1:]
     fit, upload = physics.fit_time(data, i, sizes), physics.upload_time(data, t, i, data.devices)

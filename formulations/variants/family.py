@@ -112,7 +112,7 @@ class Variant(Family):
         self.base.with_typed_changes(instance.base_instance, of_base)  # it checks the units
         return instance.replace(**changes)
 
-    def _probe(self, sizes: Mapping[str, int]) -> tuple[Any, dict[str, Any]]:
+    def _probe(self, sizes: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
         """A base instance of these sizes, and the variant's data for it by default."""
         base = self.base.generator(**sizes).draw(0, "check")
         return base, self.data_function.draw(random_streams(0, "check"), {}, base)

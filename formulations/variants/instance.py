@@ -85,7 +85,7 @@ def _changed_along(value: Any, position: int, change: Callable[[Any], Any]) -> A
 
 
 def variant_instance(
-    family: Any, base: Instance, own: dict[str, Any], known_axes: dict[str, str] | None = None
+    family: Any, base: Any, own: dict[str, Any], known_axes: dict[str, str] | None = None
 ) -> Any:
     """An instance of the variant `family`, from one of its base and the variant's own keys."""
     kind, sizes = _variant_type(type(base)), lettered(base._sizes)
@@ -101,7 +101,7 @@ def variant_instance(
     return instance
 
 
-def check_own_key(name: Any, base_type: type[Instance]) -> None:
+def check_own_key(name: Any, base_type: Any) -> None:
     if str(name).lower() in (f.name for f in fields(base_type) if f.name != "meta"):
         raise InputError(
             f"'{name}' is a key of {base_type.family} already; give yours another name, or change "
@@ -111,14 +111,14 @@ def check_own_key(name: Any, base_type: type[Instance]) -> None:
 
 
 @cache
-def _variant_type(base_type: type[Instance]) -> Any:
+def _variant_type(base_type: Any) -> Any:
     return type(
         f"{base_type.__name__}Variant", (VariantInstance, base_type), {"_base_type": base_type}
     )
 
 
 @cache
-def _taken_names(base_type: type[Instance]) -> frozenset[str]:
+def _taken_names(base_type: Any) -> frozenset[str]:
     return frozenset([*dir(_variant_type(base_type)), "own_axes"])
 
 

@@ -24,7 +24,7 @@ def build(instance: Any, form: str | None) -> Any:
     family, wanted = instance._definition, set[str]()
     formulas, samples = family.formulas, family.sample_quantities(instance)
     verdicts = [formulas.verdict(instance, sample, wanted) for sample in samples]
-    model, expressions = _base_model(instance, form, wanted)
+    model, expressions = family.extra("variant_model").build(instance, form, wanted)
     q = Quantities({name: _symbols(expressions[name], name, samples) for name in wanted})
     with np.errstate(all="ignore"):
         goal = _traced(formulas.objective, instance, q) if formulas.objective else base_objective(q)
@@ -46,10 +46,6 @@ def build(instance: Any, form: str | None) -> Any:
     model.limits = pyo.Constraint(list(rows), rule=rows, doc="the variant's constraints")
     model.name = f"{family.name}, a variant of {model.name}"
     return model
-
-
-def _base_model(instance: Any, form: str | None, wanted: set[str]) -> tuple[Any, dict[str, Any]]:
-    return instance._definition.extra("variant_model").build(instance, form, wanted)
 
 
 def _symbols(expressions: Any, name: str, samples: list[dict[str, Any]]) -> Any:
@@ -93,9 +89,8 @@ def _check_limit(
     _require_agreement(function, amount.samples, true[0])
     _require_agreement(function, limit.samples, true[1])
     is_unlimited = not limit.term.weights and limit.term.constant == math.inf
-    if not math.isfinite(amount.term.constant) or (
-        limit.term.may_be_undefined and not is_unlimited
-    ):
+    is_doubtful = limit.term.may_be_undefined and not is_unlimited
+    if is_doubtful or not math.isfinite(amount.term.constant):
         _refuse(function, f"the amount or the limit of '{name}' may be infinite or undefined")
 
 

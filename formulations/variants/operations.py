@@ -26,7 +26,7 @@ def apply(function: Any, *terms: Term) -> Term:
         return tabled(group, function(*(term.table(group) for term in terms)))
     if name not in _RULES:
         raise CannotModelError(
-            f"a solver cannot take {name} of a quantity that is a sum or a share"
+            f"a solver cannot take {name} of a sum or a share"
         )
     return _RULES[name](*terms)
 

@@ -7,6 +7,7 @@ Each also carries its value for a few sample decisions, by which the result is c
 import builtins
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -94,12 +95,12 @@ def symbol_of(value: Any) -> Symbol:
 
 def with_python_functions(function: Any) -> Any:
     """A copy of a user's function in which Python's `max` and `min` take symbols."""
-    if not hasattr(function, "__globals__") or hasattr(function, "__self__"):
+    if not isinstance(function, FunctionType):
         return function
     extremes = {"max": np.maximum, "min": np.minimum}
     ours = {name: partial(_extreme, name, ufunc) for name, ufunc in extremes.items()}
     names = ours | function.__globals__
-    copy = type(function)(
+    copy = FunctionType(
         function.__code__, names, None, function.__defaults__, function.__closure__
     )
     copy.__kwdefaults__ = function.__kwdefaults__

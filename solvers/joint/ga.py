@@ -5,6 +5,8 @@ does better there, and keeps a mutation only in the slots where it did no harm. 
 evolves at once, for the cost of one evaluation.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...formulations.joint.evaluator import search_penalty, simulate
@@ -25,13 +27,48 @@ TASKS_AT_ONCE = 500_000
 MUTATION_STEPS_AT_ONCE = 1_000_000_000
 
 
+Hints = tuple[Floats, Ints, Ints, float]
+
+
 def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
     penalty = search_penalty(data)
     start = run_policy_within(data, greedy_policy, budget)
     try:
-        hints = _hints(CostTables.with_fastest_uploads(data, penalty), budget)
+        hints = mutation_hints(CostTables.with_fastest_uploads(data, penalty), budget)
     except OutOfTimeError:
         return Answer(start, details={"evaluations": 0})
+
+    def terms_of(genes: Ints) -> Floats:
+        """A term for each slot's tasks, and a last one for all training."""
+        outcome = simulate(data, genes[:, PLACE], data.batch_sizes[genes[:, BATCH]])
+        # An overrun never helps, and charging it here shows which slot caused it.
+        faults = outcome.late.sum(axis=2) + outcome.overrun.sum(axis=2)
+        short = outcome.window_short.sum(axis=(1, 2))
+        short += data.devices * outcome.slot_short.sum(axis=(1, 2))
+        training = outcome.training_energy.sum(axis=(1, 2)) + penalty * short
+        return np.column_stack([outcome.task_energy.sum(axis=2) + penalty * faults, training])
+
+    genes = np.array([start.place, np.searchsorted(data.batch_sizes, start.batch), start.place])
+    with seeded(seed) as rng:
+        best, evaluations = breed(data, genes, terms_of, hints, settings, budget, rng)
+    schedule = Schedule(best[PLACE], data.batch_sizes[best[BATCH]])
+    return Answer(schedule, details={"evaluations": evaluations})
+
+
+def breed(
+    data: JointInstance,
+    start: Ints,
+    terms_of: Callable[[Ints], Floats],
+    hints: Hints,
+    settings: GaSettings,
+    budget: Budget,
+    rng: np.random.Generator,
+    improve: Callable[[Ints, bool], Ints] | None = None,
+) -> tuple[Ints, int]:
+    """The best genes that evolve from `start`, and the number of evaluations.
+
+    `terms_of` takes a stack of genes. For each it gives a term for each slot, and a last one.
+    """
     slots_at_once = max(MUTATION_STEPS_AT_ONCE // (data.devices**2 * data.cells), 1)
 
     def costs_of(genes: Ints) -> Floats:
@@ -43,16 +80,6 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
                 break
             terms[first : first + at_once] = terms_of(genes[first : first + at_once])
         return terms
-
-    def terms_of(genes: Ints) -> Floats:
-        """A term for each slot's tasks, and a last one for all training."""
-        outcome = simulate(data, genes[:, PLACE], data.batch_sizes[genes[:, BATCH]])
-        # An overrun never helps, and charging it here shows which slot caused it.
-        faults = outcome.late.sum(axis=2) + outcome.overrun.sum(axis=2)
-        short = outcome.window_short.sum(axis=(1, 2))
-        short += data.devices * outcome.slot_short.sum(axis=(1, 2))
-        training = outcome.training_energy.sum(axis=(1, 2)) + penalty * short
-        return np.column_stack([outcome.task_energy.sum(axis=2) + penalty * faults, training])
 
     def mate(a: Individual, b: Individual) -> None:
         operators.take_better(a.genes, b.genes, a.parts, b.parts)
@@ -72,15 +99,11 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
     def review(child: Individual, parts: Floats) -> bool:
         return operators.undo_losses(child.genes, child.parts, parts)
 
-    genes = np.array([start.place, np.searchsorted(data.batch_sizes, start.batch), start.place])
-    with seeded(seed) as rng:
-        first = np.repeat(genes[None], settings.population, axis=0)
-        best, evaluations = evolve(first, costs_of, mate, mutate, settings, budget, review)
-    schedule = Schedule(best[PLACE], data.batch_sizes[best[BATCH]])
-    return Answer(schedule, details={"evaluations": evaluations})
+    first = np.repeat(start[None], settings.population, axis=0)
+    return evolve(first, costs_of, mate, mutate, settings, budget, review, improve)
 
 
-def _hints(tables: CostTables, budget: Budget) -> tuple[Floats, Ints, Ints, float]:
+def mutation_hints(tables: CostTables, budget: Budget) -> Hints:
     """Each place's cost when empty and its load limit, the local caps, and the penalty."""
     data = tables.data
     costs, limits = np.full(data.reachable.shape, np.inf), np.zeros(data.reachable.shape, np.int64)

@@ -1,5 +1,7 @@
 """The methods that `joint` has of its own."""
 
+from dataclasses import replace
+
 from ..method import MethodEntry, Sight
 from ..settings import GaPcSettings, GaSettings, RollingSettings
 
@@ -30,6 +32,5 @@ METHODS = {
 }
 
 # The structured solver proves the base's optimum, so a variant takes the general `exact`.
-VARIANT_METHODS = {
-    name: entry for name, entry in METHODS.items() if not entry.uses_gap and name != "ga"
-}
+VARIANT_METHODS = {name: entry for name, entry in METHODS.items() if name != "exact"}
+VARIANT_METHODS["ga"] = replace(METHODS["ga"], function="joint.variant_ga:run")
