@@ -4,6 +4,8 @@
 the one slowest device would hide the effect of every other gene.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ...formulations.partial.evaluator import ROUNDING, simulate
@@ -19,6 +21,21 @@ INFEASIBLE = 1e30
 
 
 def run(data: PartialInstance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
+    def figures_of(candidates: Allocation) -> tuple[Floats, Floats]:
+        outcome = simulate(data, candidates)
+        return outcome.cost, outcome.excess_above(ROUNDING)  # the tolerance gains nothing
+
+    return breed(data, figures_of, budget, seed, settings)
+
+
+def breed(
+    data: PartialInstance,
+    figures_of: Callable[[Allocation], tuple[Floats, Floats]],
+    budget: Budget,
+    seed: int,
+    settings: GaSettings,
+) -> Answer:
+    """`figures_of` gives the costs of a stack of allocations, and how far each is from allowed."""
     count, choices = data.devices, data.iteration_choices
 
     def decoded(genes: Floats) -> Allocation:
@@ -30,9 +47,8 @@ def run(data: PartialInstance, budget: Budget, seed: int, settings: GaSettings) 
         return ending_at(data, time, band, server, iterations)
 
     def costs_of(genes: Floats) -> Floats:
-        outcome = simulate(data, decoded(genes))
-        broken = outcome.excess_above(ROUNDING)  # the tolerance gains nothing in the score
-        return np.where(broken > 0, INFEASIBLE * broken.clip(None, 1e30), outcome.cost)[:, None]
+        costs, broken = figures_of(decoded(genes))
+        return np.where(broken > 0, INFEASIBLE * broken.clip(None, 1e30), costs)[:, None]
 
     def mate(a: Individual, b: Individual) -> None:
         move = rng.uniform(-0.4, 1.4, len(a.genes)) * (b.genes - a.genes)  # a blend, BLX-0.4

@@ -1,5 +1,7 @@
 """The methods that `partial` has of its own. An instance is one round, so each sees all of it."""
 
+from dataclasses import replace
+
 from ..method import MethodEntry
 from ..settings import GaSettings
 
@@ -31,6 +33,12 @@ METHODS = {
 }
 
 # The structured solver proves the base's optimum, so a variant takes the general `exact`.
-VARIANT_METHODS = {
-    name: entry for name, entry in METHODS.items() if not entry.uses_gap and name != "ga"
+VARIANT_METHODS = {name: entry for name, entry in METHODS.items() if name != "exact"} | {
+    name: replace(METHODS[name], function=f"partial.{function}")
+    for name, function in {
+        "ga": "variant_ga:run",
+        "fixed-band-cpu": "variant_schemes:fixed_band_cpu",
+        "fixed-server": "variant_schemes:fixed_server",
+        "no-offload": "variant_schemes:no_offload",
+    }.items()
 }
