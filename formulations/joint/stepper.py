@@ -8,9 +8,10 @@ import numpy as np
 
 from .. import quantities as q
 from ..errors import InputError
-from ..quantities import Ints
+from ..quantities import Floats, Ints
 from .evaluator import Outcome, check_choices, simulate
 from .instance import JointInstance, Schedule
+from .variant_progress import History, Progress
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,12 @@ class Observation:
     slots: int
     present: JointInstance  # this slot alone
     recent: Ints  # (ϕ−1)×N counted samples, oldest first
+    progress: Progress | None = None  # of a variant
+
+    @property
+    def left(self) -> dict[str, Floats]:
+        """What the earlier slots have left of each of a variant's limits."""
+        return self.progress.left if self.progress else {}
 
     def try_out(self, place: Ints, batch: Ints) -> Outcome:
         """What these choices would do now. They may be stacked: ...×N."""
@@ -38,11 +45,19 @@ class SlotStepper:
         self._instance = instance
         self._place = np.zeros((instance.slots, instance.devices), np.int64)
         self._batch = np.zeros_like(self._place)
+        self._history = History(instance) if instance._definition else None
         self.observation: Observation | None = self._observe(0, instance.earlier_samples)
 
     @property
     def schedule(self) -> Schedule:
         return Schedule(self._place.copy(), self._batch.copy())
+
+    @property
+    def progress(self) -> Progress | None:
+        """Where a variant stands now, also after the last slot. None for `joint` itself."""
+        if self.observation is not None:
+            return self.observation.progress
+        return self._history and Progress(self._history, self._instance.slots, self._instance)
 
     def step(self, place: Any, batch: Any) -> Outcome:
         """Play N places and N batches. After the last slot, `observation` is None."""
@@ -55,6 +70,8 @@ class SlotStepper:
         check_choices(data, place[None], batch[None], now.slot)
         self._place[now.slot], self._batch[now.slot] = place, batch
         outcome = now.try_out(place, batch)
+        if self._history:
+            self._history.record(place, batch, outcome)
         recent = np.concatenate([now.recent, outcome.counted])[1:]
         self.observation = self._observe(now.slot + 1, recent)
         return outcome
@@ -63,7 +80,11 @@ class SlotStepper:
         data = self._instance
         if slot == data.slots:
             return None
-        return Observation(slot, data.slots, data.excerpt(slot, slot + 1), q.frozen(recent))
+        present, progress = data.excerpt(slot, slot + 1), None
+        if self._history:
+            self._history.seen.append(present)
+            progress = Progress(self._history, slot)
+        return Observation(slot, data.slots, present, q.frozen(recent), progress)
 
 
 def run_policy(instance: JointInstance, policy: Policy) -> Schedule:

@@ -1,6 +1,7 @@
 """Random partial instances, with Rayleigh fading."""
 
 import copy
+from operator import itemgetter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -83,6 +84,22 @@ class PartialGenerator(Generator):
         Devices are independent, so one draw of many serves. Real users, and settings that name
         each device, fix the size.
         """
+        return self._draw_stack(seed, purpose, most, scale)[0]
+
+    def draw_rows(
+        self, seed: int, purpose: str, most: int, scale: float = 1
+    ) -> tuple[PartialInstance, list[PartialInstance]]:
+        """The same stack, and each of its instances alone, with its positions."""
+        stack, meta = self._draw_stack(seed, purpose, most, scale)
+        rows = [stack._reshaped("N", itemgetter(n)) for n in range(len(stack.cell))]
+        for n, row in enumerate(rows):
+            own = meta["device_xy_m"][n * row.devices : (n + 1) * row.devices]
+            row.meta.update(meta, device_xy_m=own)
+        return stack, rows
+
+    def _draw_stack(
+        self, seed: int, purpose: str, most: int, scale: float
+    ) -> tuple[PartialInstance, dict[str, Any]]:
         along_devices = (key for key, spec in self.keys.items() if spec.get("axes") == "N")
         lists = {k: self.given[k] for k in along_devices if isinstance(self.given.get(k), list)}
         devices = self.count("devices")
@@ -94,8 +111,9 @@ class PartialGenerator(Generator):
         copies = max(min(most, MOST_STACKED // devices), 1)
         repeated = {key: values * copies for key, values in lists.items()}
         many.settings = self.settings | repeated | {"devices": devices * copies}
-        stack = PartialInstance(**many._draw_copies(random_streams(seed, purpose), copies)[0])
-        return stack.stacked(stack.devices // copies)
+        values, meta = many._draw_copies(random_streams(seed, purpose), copies)
+        stack = PartialInstance(**values)
+        return stack.stacked(stack.devices // copies), meta
 
     def _scatter(self, cells: Floats, streams: Streams) -> Floats:
         rng, count = streams("devices"), self.option("devices", streams)

@@ -46,6 +46,7 @@ class Variant(Family):
         self.labels = {**base.labels, "base_cost": Label(f"cost in {base.name}")}
         self.labels |= definition.labels()
         self.presets, self.file_settings = base.presets, base.file_settings
+        self.curve_figures = base.curve_figures
         self.own_methods = definition.methods()
         self.extras = replace(
             base.extras,
@@ -83,6 +84,9 @@ class Variant(Family):
     @property
     def base_name(self) -> str:
         return self.base.name
+
+    def preload(self) -> None:
+        self.base.preload()
 
     # Instances
 

@@ -4,8 +4,10 @@
 - A Q-value is the option's known cost plus what the network learns: the cost to later devices.
 - A device is charged for the harm that it does to others, so it has no reason to crowd a cell.
 - Targets are λ-returns over one round of turns, cut where an action was exploratory (Watkins).
+- For a variant, the known costs follow its objective and what is left of its limits.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +21,14 @@ from ..episodes import fresh_seed
 from ..learner import Learner, Policy, epsilon
 from ..networks import Adam, Mlp
 from ..replay import Replay
+from ..variant_inputs import is_variant
 from .turns import Batches, Places, Round, Slot
 
 DECISIONS_AT_ONCE = 3200  # in one round, over all instances
 SLOTS_AT_ONCE = 12
 REUSE = 1.5  # updates see each decision so many times
 BUFFER = 150_000
+SEES_VARIANT = "sees_variant"
 
 
 class TurnTaker(Policy):
@@ -65,6 +69,8 @@ class TurnTaker(Policy):
     def rounds(self, nows: list[Observation], play: Any) -> tuple[Ints, Ints]:
         settings = self.settings
         ordered = settings.ordered and settings.sees_others
+        if SEES_VARIANT not in self.fits:  # it was trained on `joint` itself
+            nows = [replace(now, progress=None) for now in nows]
         slots = [Slot(now, settings.sees_others) for now in nows]
         play(0, places := Places(slots, ordered))
         play(1, batches := Batches(slots, places.by_device(), ordered, settings.sees_others))
@@ -84,7 +90,7 @@ class DqnPlus(Learner):
     policy_type = TurnTaker
 
     def __init__(self, generator: Any, example: JointInstance, settings: Any) -> None:
-        super().__init__(generator, example, settings)
+        super().__init__(generator, example, settings, {SEES_VARIANT: True} if is_variant(example) else None)
         self.shape = example.devices, example.cells, example.slots
         rows = (example.cells + 1) * Places.WIDTH, len(example.batch_sizes) * Batches.WIDTH
         self.replays = torch.nn.ModuleList(

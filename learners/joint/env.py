@@ -18,6 +18,7 @@ from ...formulations.quantities import Bools, Floats, Ints
 from ...solvers.method import Sight
 from ..episodes import Episodes
 from . import own_view
+from .variant_costs import EpisodeCosts, require_reward_fits
 
 SEES = Sight.PRESENT
 
@@ -28,7 +29,8 @@ class JointEnv(gymnasium.Env[Any, Any]):
     def __init__(self, episodes: Episodes, reward: str = "cost") -> None:
         require_known("reward", reward, ["cost", "paper"])
         self.episodes, self.reward, data = episodes, reward, episodes.example
-        shape = data.devices, own_view.width(data.cells, data.window)
+        require_reward_fits(data, reward)
+        shape = data.devices, own_view.width(data.cells, data.window) + own_view.variant_width(data)
         self.observation_space = spaces.Box(0, own_view.LARGEST, shape, np.float32)
         self.choices = np.repeat([data.cells + 1, len(data.batch_sizes)], data.devices)
         self.action_space = spaces.MultiDiscrete(self.choices)
@@ -42,6 +44,7 @@ class JointEnv(gymnasium.Env[Any, Any]):
             own_view.training_penalty(self.instance),
             self.instance.reachable,
         )
+        self._variant_costs = EpisodeCosts()
         return self._observe(), {"action_mask": self.action_masks()}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
@@ -60,7 +63,12 @@ class JointEnv(gymnasium.Env[Any, Any]):
         place, batch = picks.astype(np.int64).reshape(2, -1)
         place = place * self.places_in_range()[np.arange(len(place)), place]
         outcome = self.stepper.step(place, self.instance.batch_sizes[batch])
-        costs = (outcome.paper_cost() if self.reward == "paper" else outcome.cost(self._penalty))[0]
+        if progress := self.stepper.progress:
+            costs = self._variant_costs.of_slot(outcome, progress)
+        elif self.reward == "paper":
+            costs = outcome.paper_cost()[0]
+        else:
+            costs = outcome.cost(self._penalty)[0]
         seen = self._observe()
         info = {"device_costs": costs, "action_mask": self.action_masks()}
         return seen, -float(costs.sum()), self.stepper.observation is None, False, info
@@ -85,9 +93,9 @@ class JointEnv(gymnasium.Env[Any, Any]):
     def _observe(self) -> Floats:
         assert self.stepper is not None
         if (now := self.stepper.observation) is None:
-            return np.zeros_like(self._views[0])
+            return np.zeros(self.observation_space.shape or (), np.float32)
         self._slot = now.slot
-        return own_view.with_recent(self._views[now.slot].copy(), now)
+        return own_view.with_variant(own_view.with_recent(self._views[now.slot].copy(), now), now)
 
 
 class DevicesEnv(ParallelEnv):
@@ -100,9 +108,9 @@ class DevicesEnv(ParallelEnv):
         self.joint, data = JointEnv(episodes, reward), episodes.example
         self.possible_agents = [f"device_{i + 1}" for i in range(data.devices)]
         self.agents: list[str] = []
-        self._batches, width = len(data.batch_sizes), own_view.width(data.cells, data.window)
+        self._batches, row = len(data.batch_sizes), (self.joint.observation_space.shape or ())[1:]
         self.observation_spaces = {
-            agent: spaces.Box(0, own_view.LARGEST, (width,), np.float32)
+            agent: spaces.Box(0, own_view.LARGEST, row, np.float32)
             for agent in self.possible_agents
         }
         self.action_spaces = {

@@ -25,7 +25,9 @@ from ..episodes import fresh_seed
 from ..learner import Learner, Policy, epsilon
 from ..networks import ROW_BLOCK, Adam, Mlp, flattened
 from ..replay import Replay
+from ..variant_inputs import FITS_KEY, misfit_of_inputs
 from . import own_view
+from .variant_costs import EpisodeCosts, require_reward_fits, task_unit
 
 MOST_BUFFER_VALUES = 100_000_000
 
@@ -37,7 +39,8 @@ class JofoPolicy(Policy):
 
     def __init__(self, fits: dict[str, Any], settings: Any) -> None:
         super().__init__(fits, settings)
-        self.cells, self.inputs = fits["cells"], own_view.width(fits["cells"], fits["window"])
+        self.cells, self.own_inputs = fits["cells"], own_view.width(fits["cells"], fits["window"])
+        self.inputs = self.own_inputs + fits.get(FITS_KEY, 0)
         self.batches = len(fits["batch_sizes"]) if self.picks_batch else 1
         self.q = Mlp(self.inputs, settings.hidden, (self.cells + 1) * self.batches, quiet=True)
 
@@ -46,10 +49,18 @@ class JofoPolicy(Policy):
         sizes = instance.batch_sizes.tolist()
         return {"cells": instance.cells, "window": instance.window, "batch_sizes": sizes}
 
+    def misfit(self, instance: JointInstance) -> str | None:
+        added = own_view.variant_width(instance)
+        return super().misfit(instance) or misfit_of_inputs(self.fits, added)
+
+    def completed(self, view: Any, now: Observation) -> Any:
+        """An agent that was trained on `joint` itself sees nothing of a variant."""
+        return own_view.with_variant(view, now) if FITS_KEY in self.fits else view
+
     def allowed_q(self, q: Mlp, views: Tensor) -> Tensor:
         """(21): a place out of range costs infinity."""
         values = q.trace(views)[-1].view(len(views), self.cells + 1, self.batches)
-        in_range = views[:, -3 * self.cells : -2 * self.cells, None]
+        in_range = views[:, self.own_inputs - 3 * self.cells : self.own_inputs - 2 * self.cells, None]
         values[:, 1:].add_(1 / in_range - 1)
         return values.flatten(1)
 
@@ -69,9 +80,8 @@ class JofoPolicy(Policy):
 
     def decide(self, instance: JointInstance, rng: np.random.Generator) -> Schedule:
         def policy(now: Observation) -> tuple[Ints, Ints]:
-            return self.choices(
-                self.act(self.tensor(own_view.own_view(now)), now, rng, 0), now, rng
-            )
+            view = self.tensor(self.completed(own_view.own_view(now), now))
+            return self.choices(self.act(view, now, rng, 0), now, rng)
 
         return run_policy(instance, policy)
 
@@ -104,7 +114,11 @@ class Jofo(Learner):
     next_values: Tensor
 
     def __init__(self, generator: Any, example: JointInstance, settings: Any) -> None:
-        super().__init__(generator, example, settings)
+        require_reward_fits(example, settings.reward)
+        fits = self.policy_type.traits(example)
+        if added := own_view.variant_width(example):
+            fits[FITS_KEY] = added
+        super().__init__(generator, example, settings, fits)
         self.target = copy.deepcopy(self.policy.q)
         self._target_weights = flattened(self.target.parameters())
         self.adam = Adam(self.policy.q.parameters(), settings.learning_rate)
@@ -120,15 +134,23 @@ class Jofo(Learner):
         data = self.generator.draw(fresh_seed(rng), "train")
         stepper, views = SlotStepper(data), own_view.slot_views(data)
         penalty, now = own_view.training_penalty(data), stepper.observation
+        variant_costs = EpisodeCosts()
+
+        def view_of(now: Observation) -> Any:
+            return self.policy.completed(own_view.with_recent(views[now.slot], now), now)
+
         while now is not None:
-            view = own_view.with_recent(views[now.slot], now)
+            view = view_of(now)
             chance = epsilon(self.settings, progress)
             actions = self.policy.act(self.policy.tensor(view), now, rng, chance)
             outcome = stepper.step(*self.policy.choices(actions, now, rng))
             slot, now = step + now.slot, stepper.observation
-            after = view if now is None else own_view.with_recent(views[now.slot], now)
+            after = view if now is None else view_of(now)
             discount = np.full(len(view), 0 if now is None else self.settings.discount)
-            cost = self.costs(outcome, penalty)[0] / self.cost_unit
+            if reached := stepper.progress:
+                cost = variant_costs.of_slot(outcome, reached) / task_unit(reached)
+            else:
+                cost = self.costs(outcome, penalty)[0] / self.cost_unit
             self._remember(np.column_stack([view, after, actions, cost, discount]))
             if slot >= self.settings.warm_up:
                 self.learn(outcome.counted[0, np.arange(self.devices) % len(view)], slot, rng)

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from ...formulations.joint import physics
 from ...formulations.joint.instance import JointInstance
-from ...formulations.joint.stepper import Observation
+from ...formulations.joint.stepper import Observation, SlotStepper
+from ..variant_inputs import data_columns, limit_columns
 
 LARGEST = 4.0
 OWN = 5  # entries before the recent batches
@@ -48,6 +49,24 @@ def with_recent(view: NDArray[np.float32], now: Observation) -> NDArray[np.float
 def own_view(now: Observation) -> NDArray[np.float32]:
     """N×width"""
     return with_recent(slot_views(now.present)[0], now)
+
+
+def with_variant(view: NDArray[np.float32], now: Observation) -> NDArray[np.float32]:
+    """The same rows. For a variant they go on with its data in this slot, what is left of each
+    limit, and the share of the horizon that is left. Each of those has its 0 at `LARGEST` / 2."""
+    if now.progress is None:
+        return view
+    limits = limit_columns(now.progress.data, now.progress.verdict.limits, now.slot)
+    horizon = np.full(len(view), 1 - now.slot / now.slots)
+    added = np.column_stack([data_columns(now.present), limits, horizon])
+    return np.hstack([view, (1 + added) * LARGEST / 2], dtype=np.float32)
+
+
+def variant_width(data: JointInstance) -> int:
+    """The number of entries that `with_variant` adds."""
+    now = SlotStepper(data).observation
+    assert now is not None
+    return with_variant(np.zeros((data.devices, 0), np.float32), now).shape[1]
 
 
 def training_penalty(data: JointInstance) -> float:

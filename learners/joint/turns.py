@@ -14,6 +14,7 @@ from ...formulations.quantities import Floats, Ints
 from ...solvers.joint.cost_tables import CostTables
 from ...solvers.joint.greedy import due_now, expected_trainers, lacking_samples
 from .own_view import cost_unit, training_penalty
+from .variant_tables import VariantTables
 
 MOST_LOAD = 256
 LARGEST = 4.0
@@ -24,12 +25,30 @@ class Slot:
 
     def __init__(self, now: Observation, sees_others: bool) -> None:
         self.data = data = now.present
-        self.penalty, self.unit = training_penalty(data), cost_unit(data)
         self.needs = lacking_samples(now, staggered=False)
         self.first_need = self.needs[max(data.first_checked_slot - now.slot, 0)]
         self.due = data.batch_for(due_now(data, self.needs))
-        self.tables = CostTables.with_fastest_uploads(data, self.penalty)
-        self.tables = self.tables.with_trainers(expected_trainers(data, self.due * sees_others))
+        trainers = expected_trainers(data, self.due * sees_others)
+        self.tables: CostTables
+        if now.progress:
+            self.tables = tables = VariantTables(now.progress, trainers)
+            self.penalty, self.unit = tables.penalty, tables.unit
+        else:
+            self.penalty, self.unit = training_penalty(data), cost_unit(data)
+            self.tables = CostTables.with_fastest_uploads(data, self.penalty).with_trainers(trainers)
+
+    def cost_of_samples(self, samples: Any) -> Floats:
+        """N×...: what each device pays to train on so many, apart from the upload."""
+        if isinstance(self.tables, VariantTables):
+            return self.tables.sample_costs * samples
+        return physics.fit_energy(self.data, np.arange(self.data.devices)[:, None], samples)
+
+    def training_costs(self, place: Ints, sees_others: bool) -> Floats:
+        """N×batches, for tasks at these places. A batch that would overrun costs infinity."""
+        caps = self.tables.cost_and_caps(0, place, alone=not sees_others)[1]
+        if isinstance(self.tables, VariantTables):
+            return self.tables.training_at(place, caps)
+        return self.tables.training(caps[None])[0]
 
 
 class Round:
@@ -149,9 +168,7 @@ class Batches(Round):
     def __init__(self, slots: list[Slot], places: Ints, ordered: bool, sees_others: bool) -> None:
         data = slots[0].data
         self.sizes, self.largest = data.batch_sizes, max(int(data.batch_sizes[-1]), 1)
-        rates = np.array(
-            [physics.fit_energy(s.data, np.arange(data.devices), 1) / s.unit for s in slots]
-        )
+        rates = np.array([slot.cost_of_samples(1)[:, 0] / slot.unit for slot in slots])
         needs = np.array([slot.needs for slot in slots])
         super().__init__(np.array([rates, *-needs.swapaxes(0, 1)[::-1]]), ordered)
         own = [
@@ -172,12 +189,11 @@ class Batches(Round):
 
     @staticmethod
     def _costs(slot: Slot, place: Ints, sees_others: bool) -> Floats:
-        caps = slot.tables.cost_and_caps(0, place, alone=not sees_others)[1]
         missed = np.arange(len(slot.data.batch_sizes)) < slot.due[:, None]
         # What the first checked window lacks must be trained anyway, now or soon.
         owed = np.minimum(slot.data.batch_sizes, slot.first_need[:, None])
-        credit = 0.8 * physics.fit_energy(slot.data, np.arange(len(place))[:, None], owed)
-        return (slot.tables.training(caps[None])[0] - credit + slot.penalty * missed) / slot.unit
+        credit = 0.8 * slot.cost_of_samples(owed)
+        return (slot.training_costs(place, sees_others) - credit + slot.penalty * missed) / slot.unit
 
     def look(self, turn: int) -> tuple[Floats, Floats, Floats]:
         costs, lacking = self.costs[:, turn], self.lacking[:, None]

@@ -5,6 +5,7 @@
 - The actor picks ζ, χ and one round time. Each CPU then runs just fast enough, so no device's
   choice is hidden behind the slowest one.
 - The critic learns each device's time and energy, not their total, and nothing is discounted.
+- For a variant it learns ϑ and ξ too, and the actor follows the variant's slopes in all of those.
 """
 
 from typing import Any
@@ -19,10 +20,13 @@ from ...formulations.partial.physics import Loads
 from ...formulations.quantities import Floats
 from ...solvers.partial.shares import ending_at, proportional
 from ..episodes import fresh_seed
-from ..learner import Learner, Policy
+from ..learner import Learner
 from ..networks import Adam, Mlp
 from ..replay import Replay
+from ..variant_inputs import FITS_KEY, is_variant
+from .policy import PartialPolicy
 from .state import LARGEST_OUTPUT, allocation, in_cell, require_fixed_iterations
+from .variants import VariantStack, draw_stack, stack_of
 
 OWN, POOLED, SUMMARY = 7, 3, 16
 UPDATES_AT_ONCE = 8
@@ -69,11 +73,12 @@ class Scene:
         )
 
 
-class SharedActor(Policy):
+class SharedActor(PartialPolicy):
     def __init__(self, fits: dict[str, Any], settings: Any) -> None:
         super().__init__(fits, settings)
-        self.summary = Mlp(OWN + POOLED, settings.hidden[:1], SUMMARY)
-        self.head = Mlp(OWN + POOLED + 4 * SUMMARY, settings.hidden, 3, quiet=True)
+        width = OWN + POOLED + fits.get(FITS_KEY, 0)
+        self.summary = Mlp(width, settings.hidden[:1], SUMMARY)
+        self.head = Mlp(width + 4 * SUMMARY, settings.hidden, 3, quiet=True)
 
     @staticmethod
     def traits(instance: PartialInstance) -> dict[str, Any]:
@@ -99,7 +104,8 @@ class SharedActor(Policy):
         return torch.cat([band.log_softmax(dim=1), pace, server], dim=2)
 
     def look(self, scene: Scene) -> tuple[Tensor, Tensor, int]:
-        seen = self.tensor(np.concatenate([scene.own, scene.pooled * self.settings.pools], axis=-1))
+        rows = np.concatenate([scene.own, scene.pooled * self.settings.pools], axis=-1)
+        seen = self.tensor(self.with_variant(rows, scene.data))
         return seen, self.tensor(scene.data.cell - 1).long()[..., None], scene.data.cells
 
     def allocate(self, scene: Scene, actions: Floats) -> Allocation:
@@ -113,7 +119,7 @@ class SharedActor(Policy):
         return ending_at(data, time, band, server, data.local_iterations)
 
     def decide(self, instance: PartialInstance, rng: np.random.Generator) -> Allocation:
-        scene = Scene(instance.stacked(instance.devices))
+        scene = Scene(stack_of(instance))
         seen, cell, cells = self.look(scene)
         shares = self.allocate(
             scene, self.mapped(self.act(seen, cell, cells), cell, cells).double().cpu().numpy()
@@ -127,18 +133,19 @@ class DdpgPlus(Learner):
     policy_type = SharedActor
 
     def __init__(self, generator: Any, example: PartialInstance, settings: Any) -> None:
-        super().__init__(generator, example, settings)
-        self.critic = Mlp(OWN + 3, settings.hidden, 2)
+        super().__init__(generator, example, settings, SharedActor.fits_for(example))
+        self.results = 4 if is_variant(example) else 2
+        self.critic = Mlp(OWN + 3, settings.hidden, self.results)
         self.actor_adam = Adam(self.policy.parameters(), settings.learning_rate)
         self.critic_adam = Adam(self.critic.parameters(), settings.learning_rate)
-        self.replay = Replay(200_000, OWN + 3 + 2)
+        self.replay = Replay(200_000, OWN + 3 + self.results)
 
     def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
         """Each instance is a step."""
         settings, policy = self.settings, self.policy
         scale = settings.size_spread ** rng.uniform(-1, 1)
         count = round(settings.batch_size * UPDATES_AT_ONCE / scale)
-        scene = Scene(self.generator.draw_stack(fresh_seed(rng), "train", count, scale))
+        scene = Scene(draw_stack(self.generator, fresh_seed(rng), "train", count, scale))
         seen, cell, cells = policy.look(scene)
         with torch.no_grad():
             noise = rng.normal(0, settings.noise, (*seen.shape[:2], 3)) * rng.uniform(
@@ -148,10 +155,12 @@ class DdpgPlus(Learner):
             actions = policy.mapped(
                 policy.act(seen, cell, cells) + policy.tensor(noise), cell, cells
             )
-        outcome = simulate(scene.data, policy.allocate(scene, actions.double().cpu().numpy()))
-        results = np.stack(
-            [outcome.device_time / scene.time, outcome.device_energy / scene.energy], axis=-1
-        )
+        shares = policy.allocate(scene, actions.double().cpu().numpy())
+        outcome = simulate(scene.data, shares)
+        figures = [outcome.device_time / scene.time, outcome.device_energy / scene.energy]
+        if isinstance(scene.data, VariantStack):
+            figures += [shares.offload.clip(1e-3), shares.cpu.clip(1e-3)]
+        results = np.stack(figures, axis=-1)
         self.replay.add(
             torch.cat([seen[..., :OWN], actions, policy.tensor(np.log(results))], dim=2).flatten(
                 0, 1
@@ -161,18 +170,42 @@ class DdpgPlus(Learner):
         self.critic_adam.rate = settings.learning_rate * (1.01 - progress)
         self.actor_adam.rate = self.critic_adam.rate / 2 * min(20 * progress, 1)
         worths = policy.tensor(scene.time_worth[:, 0]), policy.tensor(scene.energy_worth)
-        for part in torch.arange(len(seen)).chunk(UPDATES_AT_ONCE):
+        slopes = self._variant_slopes(scene) if isinstance(scene.data, VariantStack) else None
+        for part in torch.arange(len(slopes["cost"] if slopes else seen)).chunk(UPDATES_AT_ONCE):
             rows = self.replay.sample(rng, 16 * settings.batch_size)
-            error = self._predict(rows[:, :OWN], rows[:, OWN:-2]) - rows[:, -2:]
+            error = self._predict(rows[:, :OWN], rows[:, OWN : OWN + 3]) - rows[:, OWN + 3 :]
             self.critic_adam.descend(
                 torch.nn.functional.smooth_l1_loss(error, 0 * error, beta=0.02)
             )
             chosen = policy.mapped(policy.act(seen[part], cell[part], cells), cell[part], cells)
-            time, energy = self._predict(seen[part, :, :OWN], chosen).unbind(dim=2)
+            time, energy, *others = self._predict(seen[part, :, :OWN], chosen).unbind(dim=2)
             slowest = ((SHARPNESS * time).logsumexp(dim=1) / SHARPNESS).exp()
-            cost = worths[0][part] * slowest + (worths[1][part] * energy.exp()).mean(dim=1)
-            self.actor_adam.descend(cost.log().mean())
+            if slopes:
+                logs = {"time": time, "energy": energy, "offload": others[0], "cpu": others[1]}
+                logs |= {"band": chosen[..., 0], "server": chosen[..., 2]}
+                change = sum((slopes[k][part] * v.exp()).sum(dim=1) for k, v in logs.items())
+                self.actor_adam.descend((change + slopes["round_time"][part] * slowest).mean())
+            else:
+                cost = worths[0][part] * slowest + (worths[1][part] * energy.exp()).mean(dim=1)
+                self.actor_adam.descend(cost.log().mean())
         return len(seen)
+
+    def _variant_slopes(self, scene: Scene) -> dict[str, Tensor]:
+        """Of the variant's cost at the actor's own choices, in the critic's units.
+
+        They take many calls of the user's functions, so only some instances get them.
+        """
+        data: Any = scene.data
+        policy, count = self.policy, max(len(data.cell) // 4, 1)
+        seen, cell, cells = policy.look(scene)
+        with torch.no_grad():
+            actions = policy.mapped(policy.act(seen, cell, cells), cell, cells)
+        slopes = data.gradients(policy.allocate(scene, actions.double().cpu().numpy()), count)
+        on_cost, weight = slopes["cost"] * data.rounds, data.time_weight
+        slopes["round_time"] = (slopes["round_time"] + weight * on_cost) * scene.time[:count, 0]
+        slopes["energy"] = (slopes["energy"] + (1 - weight) * on_cost[:, None]) * scene.energy[:count]
+        slopes["time"] = slopes["time"] * scene.time[:count]
+        return {name: policy.tensor(slope) for name, slope in slopes.items()}
 
     def _predict(self, own: Tensor, actions: Tensor) -> Tensor:
         """The critic sees times under the shares, and learns how far a device misses the round."""
@@ -180,12 +213,12 @@ class DdpgPlus(Learner):
         under_shares = torch.cat(
             [own[..., :1], own[..., 1:2] - band - 2, own[..., 2:3] - server, own[..., 3:]], dim=-1
         )
-        time, energy = self.critic(
+        time, *others = self.critic(
             torch.cat([under_shares, band / 3, 3 * pace, server / 3], dim=-1)
         ).split(1, dim=-1)
         if self.settings.ends_together:
             time = pace + time / 4
-        return torch.cat([time, energy], dim=-1)
+        return torch.cat([time, *others], dim=-1)
 
 
 def _cell_sum(values: Tensor, cell: Tensor, cells: int) -> Tensor:

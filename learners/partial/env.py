@@ -13,7 +13,9 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.quantities import Floats
 from ...solvers.method import Sight
 from ..episodes import Episodes, fresh_seed
+from ..variant_inputs import is_variant
 from .state import allocation, penalised_cost, state
+from .variants import draw_stack, stack_of, variant_inputs
 
 SEES = Sight.HORIZON
 LARGEST = 60.0
@@ -21,11 +23,13 @@ REACH = 3.0  # an action of ±1 is so far in the softmax or the logit
 
 
 class PartialEnv(gymnasium.Env[Any, Any]):
-    """Observation: N×(7 + M). Action: N numbers for ζ, N for ξ and N for χ, each in [-1, 1]."""
+    """Observation: N×(7 + M), and more columns for a variant.
+
+    Action: N numbers for ζ, N for ξ and N for χ, each in [-1, 1]."""
 
     def __init__(self, episodes: Episodes) -> None:
         self.episodes, data = episodes, episodes.example
-        self.observation_space = spaces.Box(-LARGEST, LARGEST, state(data).shape, np.float32)
+        self.observation_space = spaces.Box(-LARGEST, LARGEST, _observe(data).shape, np.float32)
         self.action_space = spaces.Box(-1, 1, (3 * data.devices,), np.float32)
         self.instance: PartialInstance | None = None
         self.decision: Allocation | None = None  # what was played, once the episode has ended
@@ -41,7 +45,11 @@ class PartialEnv(gymnasium.Env[Any, Any]):
         if self.instance is None:
             raise gymnasium.error.ResetNeeded("call reset before step")
         self.decision = _allocate(self.instance, action)
-        cost = penalised_cost(self.instance, self.decision)
+        if is_variant(self.instance):
+            stack = stack_of(self.instance)
+            cost = penalised_cost(stack, _allocate(stack, action))[0]
+        else:
+            cost = penalised_cost(self.instance, self.decision)
         return self._seen.copy(), -float(cost), True, False, {}
 
 
@@ -66,10 +74,10 @@ class PartialVectorEnv(VectorEnv[Any, Any, Any]):
         self._stacks, wanted = [], self.num_envs
         while wanted:
             if isinstance(source, PartialInstance):
-                stack = source.stacked(source.devices, wanted)
+                stack = stack_of(source, wanted)
             else:
                 stack = self.episodes.checked(
-                    source.draw_stack(fresh_seed(self.np_random), "train", wanted)
+                    draw_stack(source, fresh_seed(self.np_random), "train", wanted)
                 )
             self._stacks.append(stack)
             wanted -= len(stack.cell)
@@ -102,7 +110,8 @@ def make(episodes: Episodes, parallel: bool, num_envs: int | None, reward: str) 
 
 
 def _observe(data: PartialInstance) -> Floats:
-    return state(data).clip(-LARGEST, LARGEST).astype(np.float32)
+    seen = np.concatenate([state(data), variant_inputs(data)], axis=-1)
+    return seen.clip(-LARGEST, LARGEST).astype(np.float32)
 
 
 def _allocate(data: PartialInstance, action: Any) -> Allocation:

@@ -1,6 +1,6 @@
 """What DDPG and the multiple DQNs share: the flat state, the reward, and the replay loop."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -11,16 +11,19 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads
 from ...formulations.quantities import Floats, Ints
 from ..episodes import fresh_seed
-from ..learner import Learner, Policy
+from ..learner import Learner
 from ..replay import Replay
+from ..variant_inputs import FITS_KEY
+from .policy import PartialPolicy
 from .state import OWN, allocation, in_cell, penalised_cost, require_fixed_iterations, state
+from .variants import VariantStack, draw_stack
 
 STEPS_AT_ONCE = 128
 MOST_BUFFER_VALUES = 100_000_000
 REWARD_SCALE = 5.0
 
 
-class FlatPolicy(Policy):
+class FlatPolicy(PartialPolicy):
     """Sees all devices in one vector, so it serves only their number and that of the cells."""
 
     centre: Tensor
@@ -28,17 +31,22 @@ class FlatPolicy(Policy):
 
     def __init__(self, fits: dict[str, Any], settings: Any) -> None:
         super().__init__(fits, settings)
-        self.devices, self.inputs = fits["devices"], fits["devices"] * OWN
-        self.register_buffer("centre", torch.zeros(OWN))
-        self.register_buffer("spread", torch.ones(OWN))
+        width = OWN + fits.get(FITS_KEY, 0)
+        self.devices, self.inputs = fits["devices"], fits["devices"] * width
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("spread", torch.ones(width))
 
     @staticmethod
     def traits(instance: PartialInstance) -> dict[str, Any]:
         require_fixed_iterations(instance)
         return instance.sizes
 
+    def rows(self, data: PartialInstance) -> Floats:
+        """...×N×width, unscaled."""
+        return self.with_variant(state(data)[..., :OWN], data)
+
     def observe(self, data: PartialInstance) -> Tensor:
-        rows = np.take_along_axis(state(data)[..., :OWN], _order(data)[..., None], axis=-2)
+        rows = np.take_along_axis(self.rows(data), _order(data)[..., None], axis=-2)
         return ((self.tensor(rows) - self.centre) / self.spread).flatten(-2)
 
     def by_device(self, data: PartialInstance, actions: Tensor) -> Floats:
@@ -66,14 +74,12 @@ def _order(data: PartialInstance) -> Ints:
 class OffPolicy(Learner):
     """A row of the buffer: the state, the action, the reward, the discount and the next state."""
 
+    policy_type: ClassVar[type[FlatPolicy]]
+
     def __init__(self, generator: Any, example: PartialInstance, settings: Any) -> None:
-        super().__init__(generator, example, settings)
-        seen = np.concatenate(
-            [
-                state(generator.draw_stack(seed, "scale", 16))[..., :OWN].reshape(-1, OWN)
-                for seed in range(16)
-            ]
-        )
+        super().__init__(generator, example, settings, self.policy_type.fits_for(example))
+        stacks = (draw_stack(generator, seed, "scale", 16) for seed in range(16))
+        seen = np.concatenate([np.concatenate(self.policy.rows(stack)) for stack in stacks])
         self.policy.centre[:] = self.policy.tensor(seen.mean(axis=0))
         self.policy.spread[:] = self.policy.tensor(
             np.where(seen.std(axis=0) > 1e-9, seen.std(axis=0), 1)
@@ -99,10 +105,10 @@ class OffPolicy(Learner):
     def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
         """Each step draws a fresh state, so many can be played at once. Each earns one update."""
         data, policy = (
-            self.generator.draw_stack(fresh_seed(rng), "train", STEPS_AT_ONCE),
+            draw_stack(self.generator, fresh_seed(rng), "train", STEPS_AT_ONCE),
             self.policy,
         )
-        if data.sizes != policy.fits:
+        if not data.sizes.items() <= policy.fits.items():
             raise InputError("this learner needs one size of instance; give both devices and cells")
         with torch.no_grad():
             states = policy.observe(data)
@@ -123,4 +129,6 @@ class OffPolicy(Learner):
         """(30), measured against equal shares: that removes what no action can change."""
         plain = penalised_cost(data, allocation(data, np.zeros((len(actions), 3, data.devices))))
         cost = penalised_cost(data, self.policy.allocate(data, actions))
+        if isinstance(data, VariantStack):  # its costs may be 0 or negative
+            return REWARD_SCALE * ((plain - cost) / data.usual_costs).clip(-4, 4)
         return REWARD_SCALE * (1 - cost / plain).clip(-2)

@@ -10,6 +10,7 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.partial.physics import Loads, balanced, cell_sums
 from ...formulations.quantities import Floats
 from ...solvers.partial.shares import of_own_cell, proportional
+from .variants import VariantStack
 
 OWN = 7  # entries before the device's cell
 LARGEST_OUTPUT = 8.0
@@ -59,6 +60,8 @@ def allocation(data: PartialInstance, outputs: Any, scheme: str = "free") -> All
 
 def penalised_cost(data: PartialInstance, shares: Allocation) -> Floats:
     """The cost; for an infeasible allocation, twice that and more the further it is off."""
+    if isinstance(data, VariantStack):
+        return data.penalised_costs(shares)
     outcome = simulate(data, shares)
     broken = outcome.infeasibility
     return outcome.cost * np.where(broken > 0, 2 + broken.clip(0, 8), 1)

@@ -37,7 +37,7 @@ def option_quantities(
         "delay": task["delay"],
         "late": task["late"],
         "offloaded": np.greater(place, 0),
-        "trains": np.greater(batch, 0),
+        "trains": training.get("trains", np.greater(batch, 0)),
         "batch": batch,
         "counted": batch,
         "place": np.expand_dims(place, -1) == np.arange(data.cells + 1),

@@ -4,6 +4,7 @@ In that GA all devices end together and use every resource. That suits a variant
 time and energy. For any other, the general GA searches the whole decision too.
 """
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from ...formulations.partial.instance import Allocation, PartialInstance
 from ...formulations.quantities import Floats
 from ...formulations.variants.slopes import slopes_at, spreads
 from ..budget import Budget
-from ..gaps import is_allowed_rank
-from ..general.ga import search
-from ..general.landscape import Landscape
+from ..gaps import rank_of
+from ..general import ga as general_ga
+from ..general.landscape import Landscape, SearchOver
 from ..general.polishing import polished
 from ..method import Answer
 from ..settings import GaSettings
@@ -35,15 +36,16 @@ def run(data: PartialInstance, budget: Budget, seed: int, settings: GaSettings) 
 
     with budget.share(0.6) as part:
         bred = breed(data, figures_of, part, seed, settings)
-    landscape = Landscape(data)
-    genes = landscape.space.encode(family.choices_of(data, bred.decision))
-    landscape.rank(genes)
-    with budget.share(0.5) as part:
-        polished(landscape, genes, part, np.random.default_rng(seed))
-    if not (is_allowed_rank(landscape.best_rank) and _wants_less(data, bred.decision)):
-        search(landscape, budget, seed, settings)
-    evaluations = bred.details["evaluations"] + landscape.evaluations
-    return Answer(landscape.decision(), details={"evaluations": evaluations})
+    with budget.share(0.5) as part, suppress(SearchOver):
+        landscape = Landscape(data, part)
+        genes = landscape.space.encode(family.choices_of(data, bred.decision))
+        polished(landscape, genes, np.random.default_rng(seed))
+    found = [bred, Answer(landscape.decision(), details={"evaluations": landscape.evaluations})]
+    if not (family.score(data, bred.decision).allowed and _wants_less(data, bred.decision)):
+        found.append(general_ga.run(data, budget, seed, settings))
+    best = min(found, key=lambda answer: rank_of(family.score(data, answer.decision)))
+    evaluations = sum(answer.details["evaluations"] for answer in found)
+    return Answer(best.decision, details={"evaluations": evaluations})
 
 
 def _wants_less(data: PartialInstance, near: Allocation) -> bool:
