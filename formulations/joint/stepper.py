@@ -57,7 +57,9 @@ class SlotStepper:
         """Where a variant stands now, also after the last slot. None for `joint` itself."""
         if self.observation is not None:
             return self.observation.progress
-        return self._history and Progress(self._history, self._instance.slots, self._instance)
+        if self._history is None:
+            return None
+        return Progress(self._history, self._instance.slots, self._instance)
 
     def step(self, place: Any, batch: Any) -> Outcome:
         """Play N places and N batches. After the last slot, `observation` is None."""

@@ -1,4 +1,4 @@
-"""A variant of `joint` in the middle of its horizon: its cost so far, and what is left of each limit.
+"""A variant of `joint` during its horizon: the cost so far, and what is left of each limit.
 
 The user's functions are written for a whole horizon. They are given quantities of 0 for the slots
 that are still to be played, and in place of later data the mean of the slots seen so far.
@@ -43,7 +43,9 @@ class History:
                 past = np.concatenate([vars(each)[name] for each in seen], axis)
                 is_real = past.dtype.kind == "f"
                 later = past.mean(axis, keepdims=True) if is_real else vars(seen[-1])[name]
-                data._set(name, np.concatenate([past, later.repeat(self.slots - known, axis)], axis))
+                data._set(
+                    name, np.concatenate([past, later.repeat(self.slots - known, axis)], axis)
+                )
         return data
 
     @cached_property
@@ -68,7 +70,7 @@ class History:
 
 @dataclass(frozen=True)
 class Progress:
-    """Where a variant stands before the slot `slot`. `whole` is the instance, once all is played."""
+    """Where a variant stands before this slot. `whole` is the instance, once all is played."""
 
     history: History
     slot: int

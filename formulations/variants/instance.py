@@ -88,11 +88,12 @@ def variant_instance(
     family: Any, base: Any, own: dict[str, Any], known_axes: dict[str, str] | None = None
 ) -> Any:
     """An instance of the variant `family`, from one of its base and the variant's own keys."""
-    kind, sizes = _variant_type(type(base)), lettered(base._sizes)
+    base_type: Any = type(base)
+    kind, sizes = _variant_type(base_type), lettered(base._sizes)
     known_axes = family.data_axes if known_axes is None else known_axes
     values, axes = {}, {}
     for name, value in own.items():
-        check_own_key(name, type(base))
+        check_own_key(name, base_type)
         values[name] = _fitted(name, read_value(name, value), known_axes.get(name), sizes)
         axes[name] = axes_for(np.shape(values[name]), known_axes.get(name), sizes)
     instance = object.__new__(kind)

@@ -25,9 +25,7 @@ def apply(function: Any, *terms: Term) -> Term:
     if (group := common_group(terms)) is not None:
         return tabled(group, function(*(term.table(group) for term in terms)))
     if name not in _RULES:
-        raise CannotModelError(
-            f"a solver cannot take {name} of a sum or a share"
-        )
+        raise CannotModelError(f"a solver cannot take {name} of a sum or a share")
     return _RULES[name](*terms)
 
 

@@ -100,9 +100,7 @@ def with_python_functions(function: Any) -> Any:
     extremes = {"max": np.maximum, "min": np.minimum}
     ours = {name: partial(_extreme, name, ufunc) for name, ufunc in extremes.items()}
     names = ours | function.__globals__
-    copy = FunctionType(
-        function.__code__, names, None, function.__defaults__, function.__closure__
-    )
+    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
     copy.__kwdefaults__ = function.__kwdefaults__
     return copy
 

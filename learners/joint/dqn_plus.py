@@ -90,7 +90,9 @@ class DqnPlus(Learner):
     policy_type = TurnTaker
 
     def __init__(self, generator: Any, example: JointInstance, settings: Any) -> None:
-        super().__init__(generator, example, settings, {SEES_VARIANT: True} if is_variant(example) else None)
+        super().__init__(
+            generator, example, settings, {SEES_VARIANT: True} if is_variant(example) else None
+        )
         self.shape = example.devices, example.cells, example.slots
         rows = (example.cells + 1) * Places.WIDTH, len(example.batch_sizes) * Batches.WIDTH
         self.replays = torch.nn.ModuleList(

@@ -60,7 +60,9 @@ class JofoPolicy(Policy):
     def allowed_q(self, q: Mlp, views: Tensor) -> Tensor:
         """(21): a place out of range costs infinity."""
         values = q.trace(views)[-1].view(len(views), self.cells + 1, self.batches)
-        in_range = views[:, self.own_inputs - 3 * self.cells : self.own_inputs - 2 * self.cells, None]
+        in_range = views[
+            :, self.own_inputs - 3 * self.cells : self.own_inputs - 2 * self.cells, None
+        ]
         values[:, 1:].add_(1 / in_range - 1)
         return values.flatten(1)
 

@@ -35,7 +35,9 @@ class Slot:
             self.penalty, self.unit = tables.penalty, tables.unit
         else:
             self.penalty, self.unit = training_penalty(data), cost_unit(data)
-            self.tables = CostTables.with_fastest_uploads(data, self.penalty).with_trainers(trainers)
+            self.tables = CostTables.with_fastest_uploads(data, self.penalty).with_trainers(
+                trainers
+            )
 
     def cost_of_samples(self, samples: Any) -> Floats:
         """N×...: what each device pays to train on so many, apart from the upload."""
@@ -193,7 +195,9 @@ class Batches(Round):
         # What the first checked window lacks must be trained anyway, now or soon.
         owed = np.minimum(slot.data.batch_sizes, slot.first_need[:, None])
         credit = 0.8 * slot.cost_of_samples(owed)
-        return (slot.training_costs(place, sees_others) - credit + slot.penalty * missed) / slot.unit
+        return (
+            slot.training_costs(place, sees_others) - credit + slot.penalty * missed
+        ) / slot.unit
 
     def look(self, turn: int) -> tuple[Floats, Floats, Floats]:
         costs, lacking = self.costs[:, turn], self.lacking[:, None]

@@ -42,7 +42,8 @@ class EpisodeCosts:
     """The costs of an episode sum to the variant's, plus a penalty if a constraint is broken."""
 
     def __init__(self) -> None:
-        self._cost, self._penalties = 0.0, np.zeros(())
+        self._cost = 0.0
+        self._penalties: Any = 0.0
         self._prices = Prices({}, 0.0)
 
     def of_slot(self, outcome: Outcome, after: Progress) -> Floats:

@@ -15,6 +15,7 @@ from ...formulations.quantities import Floats, Ints
 from ...solvers.joint.cost_tables import CostTables, TrainerCounts
 from ...solvers.joint.variant_prices import (
     Prices,
+    TaskSlopes,
     option_quantities,
     task_options,
     training_options,
@@ -23,8 +24,8 @@ from ..variant_inputs import limit_axes
 from .variant_costs import FAULT, slot_slopes, task_unit
 
 NO_TRAINING = {"batch": 0, "energy": 0.0}
-MARGIN = 1.3  # on what later tasks will use
-BREAKING, CROWDING = 6.0, 0.5  # in the usual cost of a task, for a usual use of a limit
+MARGIN = 1.5  # on what later tasks will use
+BREAKING, CROWDING = 20.0, 0.5  # in the usual cost of a task, for a usual use of a limit
 MOST_ENTRIES = 32  # of the limits, for each device: the tightest ones
 
 
@@ -38,8 +39,8 @@ class VariantTables(CostTables):
         self._devices = i = np.arange(data.devices)[:, None]
         self._tasks = task_options(data, 0, i)
         self._training = training_options(data, 0, i, trainers)
-        self._find_room(progress, slopes.excess)
-        self.local_cost = self._costs(i, self._tasks, NO_TRAINING)[None, :, 0]
+        self._find_room(progress, slopes)
+        self.local_cost: Any = self._costs(i, self._tasks, NO_TRAINING)[None, :, 0]
         local = self._task_at(np.zeros(data.devices, np.int64))
         rates = self._price(i, local, self._sample) - self._price(i, local, NO_TRAINING)
         # The reward for a sample toward the slot's minimum is based on these, so none is 0.
@@ -84,30 +85,33 @@ class VariantTables(CostTables):
         charges = BREAKING * ((breaking > 0) + breaking) + CROWDING * crowding
         return self._price(i, task, training) + self.unit * charges.sum(axis=0)
 
-    def _find_room(self, progress: Progress, slopes: dict[str, Any]) -> None:
+    def _find_room(self, progress: Progress, slopes: TaskSlopes) -> None:
         """Each device's entries of the limits, and its share of what is left of each."""
         data, i, excess = self.data, self._devices, progress.verdict.excess
-        touches = np.zeros((len(excess), data.devices), bool)
-        for each in slopes.values():
-            rows, columns = each.nonzero()
-            touches[rows, columns * data.devices // each.shape[1]] = True
+        touches = slopes.devices_touched(len(excess))
         count = min(int(touches.sum(axis=0).max()), MOST_ENTRIES)
         entries = np.argsort(np.where(touches, -excess[:, None], np.inf), axis=0)[:count]
         is_own = np.take_along_axis(touches, entries, 0)
         weights = {}
-        for name, each in slopes.items():
+        for name, each in slopes.excess.items():
             places = (data.cells + 1,) if name == "place" else ()
             weights[name] = each.toarray().reshape(-1, data.devices, *places)[entries, i.T]
         self._usage = Prices(weights, 0.0)
-        self._room = np.where(is_own, -excess[entries] / touches.sum(axis=1)[entries].clip(1), np.inf)
+        self._room = np.where(
+            is_own, -excess[entries] / touches.sum(axis=1)[entries].clip(1), np.inf
+        )
 
         later = (progress.history.slots - progress.slot - 1) * _spans_slots(progress)[entries]
         by_place = self._use(i, self._tasks, NO_TRAINING)
         local = self._task_at(np.zeros(data.devices, np.int64))
         by_batch = self._use(i, local, self._training) - by_place[..., :1]
         self._step = np.maximum(np.ptp(by_place, axis=2), np.ptp(by_batch, axis=2)).clip(1e-12)
-        training = by_batch[..., -1] * data.window_samples / data.window / max(data.batch_sizes[-1], 1)
-        self._room = self._room - MARGIN * later * by_place.min(axis=2).clip(0)
+        training = (
+            by_batch[..., -1] * data.window_samples / data.window / max(data.batch_sizes[-1], 1)
+        )
+        usual = self._use(i, task_options(progress.data, -1, i), NO_TRAINING)  # of the mean slot
+        cheapest = np.maximum(by_place.min(axis=2), usual.min(axis=2)).clip(0)
+        self._room = self._room - MARGIN * later * cheapest
         self._ample_room = self._room - later * training.clip(0)
 
 

@@ -203,7 +203,9 @@ class DdpgPlus(Learner):
         slopes = data.gradients(policy.allocate(scene, actions.double().cpu().numpy()), count)
         on_cost, weight = slopes["cost"] * data.rounds, data.time_weight
         slopes["round_time"] = (slopes["round_time"] + weight * on_cost) * scene.time[:count, 0]
-        slopes["energy"] = (slopes["energy"] + (1 - weight) * on_cost[:, None]) * scene.energy[:count]
+        slopes["energy"] = (slopes["energy"] + (1 - weight) * on_cost[:, None]) * scene.energy[
+            :count
+        ]
         slopes["time"] = slopes["time"] * scene.time[:count]
         return {name: policy.tensor(slope) for name, slope in slopes.items()}
 

@@ -76,7 +76,9 @@ class VariantStack(PartialInstance):
         for n, data in enumerate(self.rows[:count]):
             own = row_of(values, n)
             excess = formulas.verdict(data, own).excess
-            prices = (STIFFNESS * (excess + MARGIN)).clip(0, MOST_PRICE) / max(len(excess), 1) ** 0.5
+            prices = (STIFFNESS * (excess + MARGIN)).clip(0, MOST_PRICE) / max(
+                len(excess), 1
+            ) ** 0.5
             slopes = slopes_at(formulas, data, own, steps)
             for name, slope in slopes.cost.items():
                 total = slope / self.usual_costs[n] + prices @ slopes.excess[name]

@@ -23,16 +23,28 @@ from ..budget import Budget
 from . import ga_operators as operators
 from .clock import require_time
 from .ga import Hints
+from .limited_paths import cheapest_by_use
 from .paths import cheapest_paths, path_penalties
-from .variant_prices import Prices, TaskSlopes, option_quantities, task_options, task_quantities, training_options
+from .variant_prices import (
+    Prices,
+    TaskSlopes,
+    option_quantities,
+    task_options,
+    task_quantities,
+    training_options,
+)
 from .windows import TooLargeError, Windows
 
-SWEEPS, EXACT_SWEEPS = 24, 3
-FIRST_PENALTY, LAST_PENALTY = 0.1, 30.0  # in the cost of a usual change to one task
+SWEEPS, EXACT_SWEEPS = 16, 3
+FIRST_PENALTY, LAST_PENALTY = 0.5, 300.0  # in the cost of a usual change to one task
 HARD = 1e4  # the same, for a broken constraint
-PLANS = 16  # that a device weighs in one turn
+PLANS = 6  # sets of prices that a device tries in one turn
 MUTANTS, PLACE_ROUNDS = 24, 8
 SWEEPS_PER_SLOPES = 4
+TIGHT, THRIFT = 2.0, 0.1  # usual changes from a limit; and a price, in the cost of one
+BEYOND = 0.5  # usual changes above a limit, up to which plans are made
+MOST_MULTIPLIER = 20.0  # in the cost of a usual change
+MOST_STATES = 20_000  # of a window, over all slots
 MOST_USAGE_VALUES = 20_000_000
 
 
@@ -58,8 +70,8 @@ class Descent:
         self, data: JointInstance, place: Ints, batch: Ints, hints: Hints, budget: Budget
     ) -> None:
         self.data, self._hints, self.budget = data, hints, budget
-        self.family: Any = family_of(data)
-        self.spread = spreads(self.family.sample_quantities(data))
+        family: Any = family_of(data)
+        self.family, self.spread = family, spreads(family.sample_quantities(data))
         self.slopes, self.is_linear = self._slopes_at(place, batch), False
         self._choose_units()
         self.best = self.now = self.point(place, batch)
@@ -88,6 +100,8 @@ class Descent:
         for name, excess in self.slopes.excess.items():
             np.maximum.at(self.steps, excess.indices, np.abs(excess.data) * spread[name])
         self.steps[self.steps == 0] = 1
+        # One device can keep such an entry alone, so it is hard from the start.
+        self.is_private = np.r_[self.slopes.devices_touched(self._entries).sum(axis=1) == 1, np.zeros(data.slots, bool)]
         breach = self.slopes.prices().breach
         self.hard = HARD * self.unit + 10 * abs(breach) * data.devices
         self.fault = self.hard if data.penalty_j is None else 0.0
@@ -105,7 +119,9 @@ class Descent:
         excess = verdict.excess
         if len(excess) != self._entries:  # a formula has no value here
             excess = np.zeros(self._entries)
-        excess = np.where((excess > 0) & (excess <= TOLERANCE) & (verdict.violation <= TOLERANCE), 0, excess)
+        excess = np.where(
+            (excess > 0) & (excess <= TOLERANCE) & (verdict.violation <= TOLERANCE), 0, excess
+        )
         lacking = physics.required_samples(data.slot_samples) - outcome.counted.sum(axis=1)
         over = np.r_[(excess / self.steps).clip(-1e6, 1e6), lacking / self.largest]
         return Point(place, batch, outcome, cost, over)
@@ -124,26 +140,37 @@ class Descent:
         t, i = np.arange(data.slots)[:, None, None], np.arange(data.devices)[:, None]
         values = option_quantities(data, task_options(data, t, i), {"batch": 0, "energy": 0.0})
         priced = prices.of(values, (t, i)) + self.fault * values["late"] + np.zeros(costs.shape)
-        return np.where(np.isfinite(costs), priced, np.inf), limits, caps, self.fault or prices.breach
+        return (
+            np.where(np.isfinite(costs), priced, np.inf),
+            limits,
+            caps,
+            self.fault or prices.breach,
+        )
 
     def offer(self, point: Point) -> None:
         if self.rank(point) < self.rank(self.best):
             self.best = point
 
     def search(self, rng: np.random.Generator) -> None:
-        """Anneal. While that leaves slots short, give up the shortest and anneal again."""
-        self.waived = self.cliffs[self._entries :] <= 0
+        """Anneal. While that leaves slots short, give up the hardest ones and anneal again."""
+        self.waived = free = self.cliffs[self._entries :] <= 0
         while True:
             before = self.best
             self.anneal(rng)
             lacking = np.where(self.waived, 0, self.now.over[self._entries :])
             is_futile = self.waived.any() and self.best is before
             if self.fault or lacking.max() <= 0 or is_futile:
-                return
-            # The last slot and the first count for the fewest windows.
-            pressure = self.multipliers[self._entries :] * ~self.waived
+                break
+            pressure = np.where(self.waived, -1, self.multipliers[self._entries :])
             needed = lacking.clip(0).sum() * self.largest / self.data.slot_samples
+            self.waived = self.waived.copy()
             self.waived[np.argsort(-pressure, kind="stable")[: int(needed) + 1]] = True
+        if (self.waived & ~free).any():
+            # The slots at either end count for the fewest windows, so they are the best to lose.
+            slots = np.arange(self.data.slots)
+            from_end = np.minimum(slots + 0.5, slots[::-1])
+            self.waived = from_end.argsort().argsort() < self.waived.sum()
+            self.anneal(rng)
 
     def anneal(self, rng: np.random.Generator) -> None:
         before, started, allowed = self.best, self.budget.elapsed, self.budget.remaining / 2
@@ -154,6 +181,7 @@ class Descent:
             self._penalty = self.unit * FIRST_PENALTY * growth
             self._sweep(rng)
             raised = self.multipliers + self._penalty * self.now.over / 2
+            raised = np.where(self.is_private, self.multipliers, raised)
             self.multipliers = raised.clip(0) * self._is_priced
             if sweep % SWEEPS_PER_SLOPES == 0:
                 self._update_slopes(sweep)
@@ -189,14 +217,15 @@ class Descent:
     def _charges(self, over: Floats, rows: Any) -> Floats:
         """What each of these rows costs at this excess. Rows run along the first axis."""
         shape = (-1,) + (1,) * (over.ndim - 1)
+        cliffs, is_priced = self.cliffs[rows].reshape(shape), self._is_priced[rows].reshape(shape)
+        # The slope lets several devices share a repair that none can make alone.
+        slopes = np.where(cliffs >= self.hard, self.hard, 0.0) + is_priced * self._penalty
+        exact = (over > 0) * (cliffs + slopes * over)
         if self._is_exact:
-            cliffs = self.cliffs[rows].reshape(shape)
-            # The slope lets several devices share a repair that none can make alone.
-            slopes = np.where(cliffs >= self.hard, self.hard, 0.0)
-            slopes += self._is_priced[rows].reshape(shape) * self._penalty
-            return (over > 0) * (cliffs + slopes * over)
+            return exact
         raised = (self.multipliers[rows].reshape(shape) + self._penalty * over).clip(0)
-        return self._is_priced[rows].reshape(shape) * raised**2 / (2 * self._penalty)
+        smooth = is_priced * raised**2 / (2 * self._penalty)
+        return np.where(self.is_private[rows].reshape(shape), exact, smooth)
 
     def _try(self, place: Ints, batch: Ints) -> None:
         def merit(point: Point) -> float:
@@ -287,7 +316,9 @@ class Descent:
         # A limit on one slot is charged in full. Only the others need prices.
         is_local = usage.any(axis=(2, 3)).sum(axis=1) <= 1
         local = rows[is_local]
-        costs += self._charges(now.over[local, None, None, None] + usage[is_local], local).sum(axis=0)
+        costs += self._charges(now.over[local, None, None, None] + usage[is_local], local).sum(
+            axis=0
+        )
         rows, usage = rows[~is_local], usage[~is_local]
 
         def merits(place: Ints, batch: Ints) -> Floats:
@@ -298,7 +329,8 @@ class Descent:
             return total + self._window_costs(i, batch, plain)
 
         place, batch = self._priced_plans(i, costs, rows, usage, plain, rng)
-        place, batch = np.c_[held[1], place], np.c_[held[2], batch]
+        limited = self._limited_plans(i, costs, rows, usage, plain)
+        place, batch = np.c_[held[1], place, limited[0]], np.c_[held[2], batch, limited[1]]
         best = merits(place, batch).argmin()
         place, batch = _one_slot_changes(place[:, best], batch[:, best], costs.shape, rng)
         best = merits(place, batch).argmin()
@@ -322,6 +354,35 @@ class Descent:
         batch = cheapest_paths(by_batch, *self._window_graph(i, count, plain))[0]
         place = priced[np.arange(count), np.arange(len(batch))[:, None], :, batch].argmin(axis=2)
         return place, batch
+
+    def _limited_plans(
+        self, i: int, costs: Floats, rows: Ints, usage: Floats, plain: Prices
+    ) -> tuple[Ints, Ints]:
+        """The same, for each use of the device's tightest entry up to a little above its limit."""
+        following, penalties, first = self._window_graph(i, 1, plain)
+        over, slots = self.now.over[rows], len(costs)
+        if not len(rows) or over.max() < -TIGHT or slots * len(following) > MOST_STATES:
+            return np.zeros((slots, 0), np.int64), np.zeros((slots, 0), np.int64)
+        tightest = over.argmax()
+        pressure = self.multipliers[rows] + self._penalty * over.clip(0)
+        # A small price makes the DP keep the thriftier of two plans that cost nearly the same.
+        pressure[tightest] = THRIFT * self.unit
+        uses = np.where(np.isfinite(costs), usage[tightest], np.inf)
+        least = uses.min(axis=(1, 2), keepdims=True)
+        room = max(-over[tightest] - least.sum(), 0) + BEYOND
+        priced = costs + np.tensordot(pressure, usage, 1)
+        place, batch = cheapest_by_use(priced, uses - least, room, following, penalties, int(first[0]))
+        if self.is_private[rows[tightest]]:
+            chosen = np.arange(slots)[:, None], place, batch
+            totals = costs[chosen].sum(axis=0) + self._window_costs(i, batch, plain)
+            self._estimate_multiplier(rows[tightest], totals, over[tightest] + uses[chosen].sum(axis=0))
+        return place, batch
+
+    def _estimate_multiplier(self, row: int, costs: Floats, over: Floats) -> None:
+        """What a device would gain from a little more of its own limit, by these plans."""
+        if (over <= 0).any():
+            gain = min(costs[over <= 0].min() - costs.min(), self.unit * MOST_MULTIPLIER)
+            self.multipliers[row] += (gain / BEYOND - self.multipliers[row]) / 2
 
     def _window_graph(self, i: int, count: int, plain: Prices) -> tuple[Ints, Floats, Ints]:
         if self._windows is None:

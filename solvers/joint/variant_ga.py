@@ -18,7 +18,9 @@ from ...formulations.quantities import Floats, Ints
 from ...formulations.variants.formulas import TOLERANCE
 from ..budget import Budget
 from ..evolution import seeded
-from ..gaps import ranking_costs
+from ..gaps import rank_of, ranking_costs
+from ..general.landscape import Landscape, SearchOver
+from ..general.tabu import tabu_search
 from ..method import Answer
 from ..settings import GaSettings
 from .clock import OutOfTimeError, run_policy_within
@@ -30,6 +32,7 @@ from .variant_descent import Descent, Point
 from .windows import TooLargeError
 
 START_SHARE = 0.8  # of the time
+FEW_TASKS, TABU_MOVES = 30, 150
 
 
 def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) -> Answer:
@@ -54,6 +57,16 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
         hints, first = descent.hints(judge.prices), _genes_of(descent.best)
         evaluations = breed(data, first, judge.terms_of, hints, settings, budget, rng, improve)[1]
     schedule = Schedule(judge.best[PLACE], data.batch_sizes[judge.best[BATCH]])
+    family = family_of(data)
+    if data.slots * data.devices <= FEW_TASKS or not family.score(data, schedule).allowed:
+        # Prices are a poor guide here, so operators that need none go on.
+        landscape = Landscape(data, budget)
+        with suppress(SearchOver):
+            genes = landscape.space.encode(family.choices_of(data, schedule))
+            landscape.rank(genes)
+            tabu_search(landscape, genes, rng, min(settings.patience, TABU_MOVES))
+        schedule = min(schedule, landscape.decision(), key=lambda s: rank_of(family.score(data, s)))
+        evaluations += landscape.evaluations
     return Answer(schedule, details={"evaluations": evaluations})
 
 

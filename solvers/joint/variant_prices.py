@@ -11,7 +11,7 @@ from ...formulations.joint import physics
 from ...formulations.joint.evaluator import Outcome
 from ...formulations.joint.instance import JointInstance
 from ...formulations.joint.variant_quantities import quantities_of
-from ...formulations.quantities import Floats, Ints
+from ...formulations.quantities import Bools, Floats, Ints
 from ...formulations.variants.slopes import Slopes
 
 
@@ -96,7 +96,9 @@ class TaskSlopes:
         cost, excess, tasks = dict(slopes.cost), dict(slopes.excess), data.slots * data.devices
         if "cost" in cost:
             cost["cost"] = cost["cost"].repeat(tasks)
-            excess["cost"] = sparse.csc_array(excess["cost"] @ sparse.csc_array(np.ones((1, tasks))))
+            excess["cost"] = sparse.csc_array(
+                excess["cost"] @ sparse.csc_array(np.ones((1, tasks)))
+            )
         return cls(data, cost, excess)
 
     def mixed(self, other: Self, share: float) -> Self:
@@ -117,6 +119,14 @@ class TaskSlopes:
         on_cost = float(weights["cost"].mean()) if "cost" in weights else 0.0
         return Prices(weights, on_cost * (self.data.penalty_j or 0.0))
 
+    def devices_touched(self, entries: int) -> Bools:
+        """Entries of the limits × devices: which device's tasks count in which entry."""
+        touched = np.zeros((entries, self.data.devices), bool)
+        for name, excess in self.excess.items():
+            rows, columns = excess.nonzero()
+            touched[rows, np.unravel_index(columns, self._shape(name))[1]] = True
+        return touched
+
     def usage(self, device: int) -> tuple[Ints, Callable[[dict[str, Any]], Floats]]:
         """The entries of the limits that a device affects, and a function for what it adds to each.
 
@@ -129,7 +139,9 @@ class TaskSlopes:
                 blocks[name] = block
         rows = np.unique(np.concatenate([np.zeros(0, int), *(b.indices for b in blocks.values())]))
         weights = {
-            name: block[rows].toarray().reshape(len(rows), self.data.slots, 1, 1, *self._shape(name)[2:])
+            name: block[rows]
+            .toarray()
+            .reshape(len(rows), self.data.slots, 1, 1, *self._shape(name)[2:])
             for name, block in blocks.items()
         }
         return rows, Prices(weights, 0.0).of
