@@ -43,7 +43,8 @@ def limit_columns(data: Any, limits: Mapping[str, Limit], slot: int | None = Non
         if slot is not None and "T" in axes:
             left = left.take([slot], axes.index("T"))
         columns.append(_by_device(left, axes, data.devices).min(axis=1, keepdims=True, initial=1))
-    return np.hstack(columns).clip(-1, 1)
+    left = np.hstack(columns)
+    return left / (1 - left.clip(None, 0))  # so that any excess stays above -1
 
 
 def limit_penalties(data: Any, limits: Mapping[str, Limit]) -> Floats:

@@ -14,6 +14,7 @@ SUITES = {
     "learning": "learning:against_stable_baselines",
     "genetic": "heuristics:against_stock_deap",
     "own": "own_problems:genetic",
+    "variants": "variants:genetic",
     "steps": "heuristics:steps",
     "methods": "gaps:methods",
     "published": "gaps:published",

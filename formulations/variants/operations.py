@@ -35,9 +35,9 @@ def at_least(variable: Any, truth: Term) -> Term:
     return single(AtLeast(variable, truth, low=low, high=high, is_integer=variable.is_integer()))
 
 
-def named(term: Term) -> Term:
-    """The same term, shortened for use in many places."""
-    if len(term.weights) <= LONG_SUM or term.may_be_undefined or common_group([term]):
+def named(term: Term, longest: int = LONG_SUM) -> Term:
+    """A sum of more atoms than `longest` as one variable, whose bounds a solver then knows."""
+    if len(term.weights) <= longest or term.may_be_undefined or common_group([term]):
         return term
     return single(Named(term, low=term.low, high=term.high, is_integer=term.is_integer))
 
@@ -83,6 +83,8 @@ def power(base: Term, exponent: Term) -> Term:
         return base if p else ONE
     if p < 0:
         _require_defined(base)
+    if p < 1:  # steep near 0, so a solver needs to know how near the base can come
+        base = named(base, 1)
     is_undefined = base.may_be_undefined or (low < 0 and p % 1 != 0) or (p < 0 and low <= 0 <= high)
     if p % 1 != 0:
         low, high = max(low, 0), max(high, 0)
@@ -98,7 +100,7 @@ def power(base: Term, exponent: Term) -> Term:
 def log(term: Term) -> Term:
     low, high = np.log(np.maximum(term.bounds, 0)).tolist()
     is_undefined = term.may_be_undefined or term.low <= 0
-    return single(Formula(pyo.log, [term], [1], low=low, high=high, may_be_undefined=is_undefined))
+    return single(Formula(pyo.log, [named(term, 1)], [1], low=low, high=high, may_be_undefined=is_undefined))
 
 
 def _rising(in_numpy: Any, in_pyomo: Any) -> Callable[[Term], Term]:

@@ -46,13 +46,13 @@ def slopes_at(
             check()
             entries[position] = before + steps[name]
             moved = formulas.verdict(data, {**values, name: varied[()]})
-            entries[position] = before
             if np.isfinite([moved.cost, centre.cost]).all():
                 costs[position] = moved.cost - centre.cost
             if moved.limits.keys() == centre.limits.keys():
                 change = moved.excess - excess
                 rows = np.flatnonzero((change != 0) & (np.abs(change) < MOST_EXCESS / 2))
                 found.append((change[rows], rows, np.full(len(rows), position)))
+            entries[position] = before  # only now, since an amount may be this very array
         changes, rows, columns = map(np.concatenate, zip(*found, strict=True))
         slopes.cost[name] = costs / steps[name]
         slopes.excess[name] = sparse.csc_array(

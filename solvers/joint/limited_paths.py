@@ -6,8 +6,8 @@ in lumps, the best plan within a limit is often not among them.
 
 import numpy as np
 
-from ...formulations.quantities import Floats, Ints
 from ...formulations.compiled import kernel
+from ...formulations.quantities import Floats, Ints
 
 LEVELS = 48  # of use that are told apart
 
@@ -48,7 +48,7 @@ def cheapest_by_use(
     reached = [level for level in range(LEVELS) if cost[slots, :, level].min() < np.inf]
     chosen = np.zeros((slots, len(reached)), np.int64)
     for plan, level in enumerate(reached):
-        s = cost[slots, :, level].argmin()
+        s = int(cost[slots, :, level].argmin())
         for t in range(slots, 0, -1):
             chosen[t - 1, plan] = option[t, s, level]
             s, level = divmod(came_from[t, s, level], LEVELS)

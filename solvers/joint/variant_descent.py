@@ -101,7 +101,9 @@ class Descent:
             np.maximum.at(self.steps, excess.indices, np.abs(excess.data) * spread[name])
         self.steps[self.steps == 0] = 1
         # One device can keep such an entry alone, so it is hard from the start.
-        self.is_private = np.r_[self.slopes.devices_touched(self._entries).sum(axis=1) == 1, np.zeros(data.slots, bool)]
+        self.is_private = np.r_[
+            self.slopes.devices_touched(self._entries).sum(axis=1) == 1, np.zeros(data.slots, bool)
+        ]
         breach = self.slopes.prices().breach
         self.hard = HARD * self.unit + 10 * abs(breach) * data.devices
         self.fault = self.hard if data.penalty_j is None else 0.0
@@ -371,11 +373,15 @@ class Descent:
         least = uses.min(axis=(1, 2), keepdims=True)
         room = max(-over[tightest] - least.sum(), 0) + BEYOND
         priced = costs + np.tensordot(pressure, usage, 1)
-        place, batch = cheapest_by_use(priced, uses - least, room, following, penalties, int(first[0]))
+        place, batch = cheapest_by_use(
+            priced, uses - least, room, following, penalties, int(first[0])
+        )
         if self.is_private[rows[tightest]]:
             chosen = np.arange(slots)[:, None], place, batch
             totals = costs[chosen].sum(axis=0) + self._window_costs(i, batch, plain)
-            self._estimate_multiplier(rows[tightest], totals, over[tightest] + uses[chosen].sum(axis=0))
+            self._estimate_multiplier(
+                rows[tightest], totals, over[tightest] + uses[chosen].sum(axis=0)
+            )
         return place, batch
 
     def _estimate_multiplier(self, row: int, costs: Floats, over: Floats) -> None:

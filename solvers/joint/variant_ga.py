@@ -56,7 +56,7 @@ def run(data: JointInstance, budget: Budget, seed: int, settings: GaSettings) ->
         descent.budget, judge = budget, _Judge(descent)
         hints, first = descent.hints(judge.prices), _genes_of(descent.best)
         evaluations = breed(data, first, judge.terms_of, hints, settings, budget, rng, improve)[1]
-    schedule = Schedule(judge.best[PLACE], data.batch_sizes[judge.best[BATCH]])
+    schedule: Any = Schedule(judge.best[PLACE], data.batch_sizes[judge.best[BATCH]])
     family = family_of(data)
     if data.slots * data.devices <= FEW_TASKS or not family.score(data, schedule).allowed:
         # Prices are a poor guide here, so operators that need none go on.
