@@ -100,7 +100,9 @@ def power(base: Term, exponent: Term) -> Term:
 def log(term: Term) -> Term:
     low, high = np.log(np.maximum(term.bounds, 0)).tolist()
     is_undefined = term.may_be_undefined or term.low <= 0
-    return single(Formula(pyo.log, [named(term, 1)], [1], low=low, high=high, may_be_undefined=is_undefined))
+    return single(
+        Formula(pyo.log, [named(term, 1)], [1], low=low, high=high, may_be_undefined=is_undefined)
+    )
 
 
 def _rising(in_numpy: Any, in_pyomo: Any) -> Callable[[Term], Term]:

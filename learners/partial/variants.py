@@ -16,7 +16,7 @@ from ...formulations.variants.slopes import slopes_at
 from ...solvers.partial.shares import proportional
 from ..variant_inputs import data_columns, is_variant, limit_columns, limit_penalties
 
-MARGIN, STIFFNESS, MOST_PRICE = 0.15, 4.0, 1.0  # of the smooth penalty in `gradients`
+MARGIN, STIFFNESS, MOST_PRICE = 0.2, 8.0, 2.0  # of the smooth penalty in `gradients`
 STEP = 1e-4
 
 
