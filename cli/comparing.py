@@ -65,7 +65,7 @@ def _show(finished: list[Any], folder: Path) -> None:
             continue
         summary = summarise(done.runs)
         print_table(tables.ranking(summary, Terms.of(done.runs)), done.study.title)
-        if counts := tables.violations(done.runs, summary.index):
+        if counts := tables.violations(done.runs, summary):
             print_table(counts, "violations, mean counts")
         if (failed := findings.failures(done)).rows:
             print_table(failed, "failures")

@@ -62,6 +62,7 @@ class Extras:
     plot: str | None = None  # a module, as `comparisons.plots.decisions` describes
     lesson: str | None = None  # a module, as `comparisons.lessons` describes
     measures: str | None = None  # a `comparisons.statistics.measures.FamilyMeasures`
+    report: str | None = None  # a function that gives more sections, as `report.writing` calls it
     variants: str | None = None  # a module, as `formulations.variants` describes
     variant_model: str | None = None  # a module, as `formulations.variants` describes
     variant_methods: str | None = None  # like `methods`, for its variants; none may give a bound

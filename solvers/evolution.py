@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..formulations.quantities import Floats
 from .budget import Budget
+from .gaps import is_allowed_rank
 from .settings import GaSettings
 
 Genes = NDArray[Any]
@@ -82,6 +83,7 @@ def evolve(
     best = max(population, key=_merit)
     improved = None
     for generation in range(settings.generations):
+        _report(best, budget)
         if stale >= settings.patience or budget.exhausted():
             break
         parents = tools.selTournament(population, len(population) - 1, settings.tournament)
@@ -96,7 +98,14 @@ def evolve(
             evaluations += evaluate(population[:1])
             best = improved = max(best, population[0], key=_merit)
         stale = 0 if _merit(best) > before + 1e-7 * abs(before) else stale + 1
+    _report(best, budget)
     return best.genes, evaluations
+
+
+def _report(best: Individual, budget: Budget) -> None:
+    """The fitness is the cost, plus a penalty for as long as the best breaks a constraint."""
+    if is_allowed_rank(-_merit(best)):
+        budget.report(-_merit(best))
 
 
 def _is_time_to_improve(generation: int, stale: int) -> bool:

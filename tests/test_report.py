@@ -133,7 +133,8 @@ def test_an_instance_without_a_bound_leaves_the_mean_gap_open():
 @pytest.mark.parametrize("name", figures.all_figures())
 def test_each_figure_of_the_papers_is_a_valid_study_under_each_reading(name):
     judged = name if name in {claim.figure for claim in claims.CLAIMS} else "xiao-fig5"
-    for changes in verdicts.readings(judged).values():
+    readings = verdicts.readings(judged).values() if name in figures.FIGURES else [{}]
+    for changes in readings:
         assert "quick" in load_study(figures.study_of(name, True, changes)).title
 
 

@@ -19,9 +19,13 @@ def plot_curves(
     optimum: float | None = None,
     optimum_name: str = "optimum",
     axes: Any = None,
+    methods: Mapping[str, str] | None = None,
 ) -> Any:
-    """For each name the mean of its curves, which need not be measured at the same steps."""
-    looks = style.line_styles(curves)
+    """For each name the mean of its curves, which need not be measured at the same steps.
+
+    `methods` gives the method of each name, where a method has several lines.
+    """
+    looks = style.line_styles(curves, methods)
     axes = axes or style.axes_over_legend([*looks] if optimum is None else [*looks, optimum_name])
     black = style.OPTIMUM | {"label": optimum_name}
     lines = [] if optimum is None else [axes.axhline(optimum, **black)]

@@ -4,37 +4,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.patches import Patch
 
 from ...solvers.method import Sight
 from ..formatting import share
-from ..statistics.summary import summarise
+from ..statistics.summary import by_information, summarise
 from ..statistics.terms import Terms, with_one_kind_of_gap
 from . import style
-from .style import styled
+from .style import takes_style
 
-_SIGHTS = {
-    Sight.HORIZON: {"color": style.BLUE},
-    Sight.PRESENT: {"color": style.ORANGE, "hatch": "////"},
-    Sight.OWN: {"color": style.PINK, "hatch": "...."},
-}
+_HATCHES = {Sight.HORIZON: "", Sight.PRESENT: "////", Sight.OWN: "...."}
 
 
-@styled
+@takes_style
 def plot_gaps(runs: pd.DataFrame, title: str = "", axes: Any = None) -> Any:
-    """Each method's mean gap with its 95% interval, best first."""
-    table, terms = summarise(runs), Terms.of(runs)
-    has_legend = table["sees"][table["sees"].isin(_SIGHTS)].nunique() > 1
+    """Each method's mean gap with its 95% interval, grouped by information and best first."""
+    table, terms = by_information(summarise(runs)), Terms.of(runs)
+    has_legend = table["sees"][table["sees"].isin(_HATCHES)].nunique() > 1
     height = 0.7 + 0.2 * len(table) + 0.45 * has_legend + 0.2 * bool(title)
     axes = axes or style.Figure(height_in=height).subplots()
     columns = terms.gap_column, "interval_low", "interval_high"
     means, low, high = (terms.gap_factor * table[name] for name in columns)
-    bars = [
-        axes.barh(
-            rows, means.iloc[rows].fillna(0), 0.65, label=f"sees {sight}", edgecolor="w", **look
-        )
-        for sight, look in _SIGHTS.items()
-        if (rows := np.flatnonzero(table["sees"] == sight)).size
-    ]
+    looks = style.line_styles(runs["method"])
+    colours = [looks[method]["color"] for method in table.index]
+    hatches = [_HATCHES.get(sees, "") for sees in table["sees"]]
+    axes.barh(range(len(table)), means.fillna(0), 0.65, color=colours, hatch=hatches, edgecolor="w")
+    for row in np.flatnonzero(table["sees"].ne(table["sees"].shift()))[1:]:
+        axes.axhline(row - 0.5, color="0.8", linewidth=0.6)
     axes.hlines(range(len(table)), low, high, "black", linewidth=1)
     ends = np.fmax(means, high).fillna(0)
     for row, (_, line) in enumerate(table.iterrows()):
@@ -43,17 +39,24 @@ def plot_gaps(runs: pd.DataFrame, title: str = "", axes: Any = None) -> Any:
         if 0 < line["allowed"] < 1:
             text += f" (in {share(line['allowed'])} of runs)"
         place = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
-        axes.annotate(text, (max(ends.iloc[row], 0), row), fontsize=7, **place)
+        axes.annotate(text, (max(ends.iloc[row], 0), row), fontsize="small", **place)
     axes.set_yticks(range(len(table)), map(style.short, table.index))
     style.gap_scale(axes, "x", ends, terms.is_absolute)
+    if axes.get_xscale() == "symlog":  # the texts beside the bars may leave little room for ticks
+        axes.locator_params("x", numticks=4)
     axes.set(xlim=(0, 2 * axes.get_xlim()[1]), ylim=(len(table) - 0.5, -0.5))
-    axes.set(xlabel=terms.gap_axis, title=title)
+    axes.set(xlabel=style.named("gap", terms.gap_axis), title=title)
     if has_legend:
-        style.legend_below(axes, bars)
+        keys = [
+            Patch(facecolor="0.45", edgecolor="w", hatch=hatch, label=f"sees {sight}")
+            for sight, hatch in _HATCHES.items()
+            if (table["sees"] == sight).any()
+        ]
+        style.legend_below(axes, keys)
     return axes
 
 
-@styled
+@takes_style
 def plot_gap_distributions(runs: pd.DataFrame, axes: Any = None) -> Any:
     """The share of each method's runs within a gap. Runs without a gap keep a line below 100%."""
     runs = with_one_kind_of_gap(runs)
@@ -66,12 +69,14 @@ def plot_gap_distributions(runs: pd.DataFrame, axes: Any = None) -> Any:
         shares = 100 * np.r_[0, 1 : len(gaps) + 1, len(gaps)] / len(group)
         steps = {"drawstyle": "steps-post", "markevery": [(len(gaps) + 1) // 2]}
         lines += axes.plot(np.r_[left, gaps, right], shares, **steps, **looks[method])
-    axes.set(xlabel=terms.gap_axis, ylabel="runs within that gap (%)", ylim=(-2, 102))
+    axes.set(
+        xlabel=style.named("gap", terms.gap_axis), ylabel="runs within that gap (%)", ylim=(-2, 102)
+    )
     style.legend_below(axes, lines)
     return axes
 
 
-@styled
+@takes_style
 def plot_gap_against_time(runs: pd.DataFrame, axes: Any = None) -> Any:
     """Mean gap against mean time to decide. Training is not in that time."""
     table, looks = summarise(runs), style.line_styles(runs["method"])
@@ -84,7 +89,7 @@ def plot_gap_against_time(runs: pd.DataFrame, axes: Any = None) -> Any:
         look = looks[method] | {"linestyle": "", "markersize": 6}
         fill = "full" if line["allowed"] == 1 else "none"
         points += axes.plot(line["seconds"], line["gap"], fillstyle=fill, **look)
-    axes.set(xlabel="decision time (s)", ylabel=style.wrapped(terms.gap_axis))
+    axes.set(xlabel="decision time (s)", ylabel=style.wrapped(style.named("gap", terms.gap_axis)))
     style.gap_scale(axes, "y", table["gap"], terms.is_absolute)
     style.log_scale(axes, "x")
     axes.grid(alpha=0.25)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from . import style
 
+_GREYS = "0.2", "0.6", "0.4", "0.72"  # colours stand for methods
 _HATCHES = "", "////", "....", "xxxx"
 
 
@@ -15,7 +16,7 @@ def plot_parts(parts: pd.DataFrame, label: str, axes: Any = None) -> Any:
     """A bar for each row, made of its columns. Negative parts go to the left of 0."""
     axes = axes or style.Figure(height_in=0.95 + 0.2 * len(parts)).subplots()
     bars, right, left = [], np.zeros(len(parts)), np.zeros(len(parts))
-    for name, colour, hatch in zip(parts, style.COLOURS, _HATCHES, strict=False):
+    for name, colour, hatch in zip(parts, _GREYS, _HATCHES, strict=False):
         widths = parts[name].fillna(0).to_numpy()
         look = {"color": colour, "hatch": hatch, "edgecolor": "w", "linewidth": 0, "label": name}
         starts = np.where(widths < 0, left, right)

@@ -1,9 +1,12 @@
 """One look for all figures: sized for a two-column paper, and readable without telling colours."""
 
 import io
+import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -15,8 +18,9 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from ...formulations.errors import InputError
 from ...formulations.files import PathLike, replacing
+from ..figure_style import COLUMN_IN, FONT_PT, FigureStyle
 
-COLUMN_IN, PAGE_IN = 3.5, 7.16
+PAGE_IN = 7.16
 LONGEST_NAME = 36
 FORMATS = (".png", ".pdf", ".svg")
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -30,17 +34,18 @@ BLUE, ORANGE, GREEN, RED, PINK, SKY = (
 )
 GREY = "#777777"
 COLOURS = BLUE, ORANGE, GREEN, RED, PINK, SKY, GREY
+# Paul Tol's muted and dark colours follow, so that many methods still differ.
+METHOD_COLOURS = *COLOURS, "#332288", "#999933", "#882255", "#44AA99", "#663333", "#AA4499"
 OPTIMUM: dict[str, Any] = {"color": "black", "linewidth": 1.6, "label": "optimum"}
 _MARKERS, _DASHES = "os^vDPX<>", ("-", "--", "-.", ":")
 _RC: Any = {
     "text.parse_math": False,  # a $ in a name stays a $
     "text.usetex": False,
-    "font.size": 8,
-    "axes.titlesize": 8,
+    "axes.titlesize": "medium",
     "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "legend.fontsize": 7,
+    "legend.fontsize": "small",
     "legend.frameon": False,
     "lines.linewidth": 1.1,
     "lines.markersize": 4,
@@ -50,6 +55,33 @@ _RC: Any = {
 }
 P = ParamSpec("P")
 R = TypeVar("R")
+_chosen: ContextVar[FigureStyle | None] = ContextVar("figure style", default=None)
+
+
+def chosen() -> FigureStyle:
+    """The style that figures are drawn in now."""
+    return _chosen.get() or FigureStyle()
+
+
+@contextmanager
+def using(figure_style: FigureStyle) -> Iterator[None]:
+    """Draw all figures inside in this style."""
+    token = _chosen.set(figure_style)
+    try:
+        yield
+    finally:
+        _chosen.reset(token)
+
+
+def takes_style(function: Callable[..., R]) -> Callable[..., R]:
+    """As `styled`, and the function gets a keyword `style`, with the keys of a study's [style]."""
+
+    @wraps(function)
+    def with_style(*arguments: Any, style: Any = None, **keywords: Any) -> R:
+        with using(chosen() if style is None else FigureStyle.read(style)):
+            return styled(function)(*arguments, **keywords)
+
+    return with_style
 
 
 def styled(function: Callable[P, R]) -> Callable[P, R]:
@@ -57,7 +89,8 @@ def styled(function: Callable[P, R]) -> Callable[P, R]:
 
     @wraps(function)
     def in_style(*arguments: P.args, **keywords: P.kwargs) -> R:
-        with matplotlib.rc_context(_RC), warnings.catch_warnings():
+        fonts = {"font.family": chosen().font, "font.size": chosen().font_size}
+        with matplotlib.rc_context(_RC | fonts), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             return function(*arguments, **keywords)
 
@@ -67,8 +100,9 @@ def styled(function: Callable[P, R]) -> Callable[P, R]:
 class Figure(matplotlib.figure.Figure):
     """Shows itself in a notebook, without pyplot and its global state."""
 
-    def __init__(self, width_in: float = COLUMN_IN, height_in: float = 2.5) -> None:
-        super().__init__((width_in, height_in), layout="constrained")
+    def __init__(self, width_in: float | None = None, height_in: float = 2.5) -> None:
+        height_in *= max(chosen().font_size / FONT_PT, 1)
+        super().__init__((width_in or chosen().width, height_in), layout="constrained")
 
     @styled
     def _repr_png_(self) -> bytes:
@@ -97,27 +131,41 @@ def save_figure(drawing: Any, *paths: PathLike) -> None:
         figure.set_layout_engine(engine)
 
 
-def line_styles(names: Iterable[str]) -> dict[str, dict[str, Any]]:
-    """Colour, marker and dashes all differ, so that print in grey is readable too."""
-    return {
-        name: {
-            "color": COLOURS[n % len(COLOURS)],
-            "marker": _MARKERS[n % len(_MARKERS)],
-            "linestyle": _DASHES[n % len(_DASHES)],
+def line_styles(
+    names: Iterable[str], methods: Mapping[str, str] | None = None
+) -> dict[str, dict[str, Any]]:
+    """Colour, marker and dashes all differ, so that print in grey is readable too.
+
+    `methods` gives the method of each name, where a method has several lines. Those share a colour.
+    """
+    looks = {}
+    for number, name in enumerate(dict.fromkeys(names)):
+        method = methods[name] if methods else name
+        place = chosen().places.get(method, number)
+        shape = place if method == name else number
+        looks[name] = {
+            "color": chosen().colours.get(method, METHOD_COLOURS[place % len(METHOD_COLOURS)]),
+            "marker": _MARKERS[shape % len(_MARKERS)],
+            "linestyle": _DASHES[shape % len(_DASHES)],
             "label": short(name),
         }
-        for n, name in enumerate(dict.fromkeys(names))
-    }
+    return looks
+
+
+def named(key: str, usual: object) -> str:
+    """The user's name for a method, a setting or a measure, or else the usual one."""
+    return chosen().names.get(key, str(usual))
 
 
 def short(name: object) -> str:
-    text, half = str(name), LONGEST_NAME // 2
+    """The name to show, cut in the middle if it is too long for a legend."""
+    text, half = named(str(name), name), LONGEST_NAME // 2
     return text if len(text) <= LONGEST_NAME else f"{text[: half - 4]}…{text[-half - 3 :]}"
 
 
 def axes_over_legend(names: Iterable[object], height_in: float = 2.3) -> Any:
     names = list(names)
-    return Figure(COLUMN_IN, height_in + 0.15 * -(-len(names) // _columns(names))).subplots()
+    return Figure(None, height_in + 0.15 * math.ceil(len(names) / _columns(names))).subplots()
 
 
 def legend_below(axes: Any, handles: list[Any]) -> None:
@@ -131,7 +179,9 @@ def legend_below(axes: Any, handles: list[Any]) -> None:
 
 
 def _columns(names: list[Any]) -> int:
-    return int(np.clip(58 // (max((len(short(name)) for name in names), default=0) + 8), 1, 4))
+    characters = 58 * (chosen().width / COLUMN_IN) * (FONT_PT / chosen().font_size)
+    longest = max((len(short(name)) for name in names), default=0)
+    return int(np.clip(characters // (longest + 8), 1, 4))
 
 
 def wrapped(label: str, width: int = 32) -> str:
@@ -145,7 +195,8 @@ def gap_scale(axes: Any, which: str, gaps: Any, is_absolute: bool = False) -> No
     known = known[known > (0 if is_absolute else 1e-3)]
     top = known.max() if is_absolute and known.size else known.max(initial=0.1)
     least = 10 ** np.floor(np.log10(np.clip(known.min(initial=top), top / 1e4, top / 3)))
-    getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=0.8)
+    if top >= 10 * least:  # a shorter range would get only two ticks
+        getattr(axes, f"set_{which}scale")("symlog", linthresh=least, linscale=0.8)
     axes.set(**{f"{which}lim": (-0.15 * least, 1.6 * top)})
     getattr(axes, f"{which}axis").set_major_formatter("{x:g}")
 
@@ -156,5 +207,5 @@ def log_scale(axes: Any, which: str) -> None:
     axis = getattr(axes, f"{which}axis")
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     low, high = sorted(axis.get_view_interval())
-    some = FuncFormatter(lambda value, _: f"{value:g}" * (f"{value:e}"[0] in "25"))
-    axis.set_minor_formatter(some if high < 100 * low else NullFormatter())
+    some = FuncFormatter(lambda value, _: f"{value:g}" if f"{value:e}"[0] in "25" else "")
+    axis.set_minor_formatter(some if high < 30 * low else NullFormatter())

@@ -4,20 +4,33 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.lines import Line2D
 
 from ...formulations.errors import require_known
+from ..statistics.columns import key_in
 from ..statistics.intervals import mean_interval
 from ..statistics.measures import Measure
 from ..statistics.terms import Terms, with_one_kind_of_gap
 from . import style
 
+_RING: dict[str, Any] = {
+    "linestyle": "",
+    "marker": "o",
+    "markersize": 9,
+    "fillstyle": "none",
+    "markeredgewidth": 0.6,
+    "color": "black",
+    "label": "has violations",
+}
 
-@style.styled
+
+@style.takes_style
 def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: Any = None) -> Any:
     """Means with 95% intervals, and the optimum in black. `measure` may also be "gap".
 
-    The measures "cost" and "objective" both show the objective in its own sign. A hollow marker
-    is a mean over only some runs, because the others broke a hard constraint.
+    The measures "cost" and "objective" both show the objective in its own sign. A ring marks a
+    point with a run that breaks a constraint, even if that is only penalised. A hollow marker is a
+    mean over only some runs, because the others broke a hard constraint.
     """
     runs = with_one_kind_of_gap(runs)
     terms, looks = Terms.of(runs), style.line_styles(runs["method"])
@@ -25,8 +38,12 @@ def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: An
     require_known("column", setting, runs.columns)
     require_known("measure", measure, ["gap", *terms.measures])
     runs = runs[runs[setting].notna()].reset_index(drop=True)
-    axes = axes or style.axes_over_legend([*runs["method"].unique(), terms.optimum])
+    names = [*runs["method"].unique(), terms.optimum]
+    axes = axes or style.axes_over_legend(
+        names if runs["feasible"].all() else [*names, _RING["label"]]
+    )
     places, black = _places(axes, runs[setting]), style.OPTIMUM | {"label": terms.optimum}
+    ringed = []
     if measure == "gap":
         shown = None
         values, title = terms.gap_factor * runs[terms.gap_column], terms.gap_axis
@@ -35,7 +52,10 @@ def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: An
         shown = terms.measures[measure]
         values, title = shown.of_methods(runs), shown.title
         lines = _draw_optimum(axes, runs, places, shown, black)
-    runs = runs[["method", "draw", "seed", "allowed"]].assign(x=places, y=values)
+        counts = runs.filter([f"optimum_{name}" for name in terms.declared.counts])
+        has_violations = counts.sum(axis=1).groupby(places).max() > 0
+        ringed.append(pd.Series(lines[0].get_ydata(), has_violations.index)[has_violations])
+    runs = runs[["method", "draw", "seed", "allowed", "feasible"]].assign(x=places, y=values)
     tops = []
     for method, group in runs.groupby("method", sort=False):
         at = group.groupby("x")
@@ -44,12 +64,18 @@ def plot_sweep(runs: pd.DataFrame, setting: str, measure: str = "cost", axes: An
         axes.vlines(means.index, low, high, looks[method]["color"], linewidth=0.8)
         lines += axes.plot(means, markevery=whole.tolist(), **looks[method])
         axes.plot(means[~whole], **looks[method] | {"linestyle": "", "markerfacecolor": "w"})
+        ringed.append(means[~at["feasible"].all()].dropna())
         tops += [*means, *high]
+    if rings := [point for points in ringed for point in points.items()]:
+        axes.plot(*zip(*rings, strict=True), **_RING)
+        lines.append(Line2D([], [], **_RING))
     if shown is None:
         style.gap_scale(axes, "y", tops, terms.is_absolute)
     elif shown.column == "cost" and _spans_decades(values, pd.Series(lines[0].get_ydata())):
+        axes.set_ylim(bottom=0.6 * min(values.min(), np.nanmin(lines[0].get_ydata())))  # not 0
         style.log_scale(axes, "y")
-    axes.set(xlabel=style.wrapped(str(terms.label(setting)), 50), ylabel=style.wrapped(title))
+    axes.set_xlabel(style.wrapped(style.named(key_in(setting), terms.label(setting)), 50))
+    axes.set_ylabel(style.wrapped(style.named(measure, title)))
     style.legend_below(axes, lines)
     return axes
 

@@ -21,23 +21,26 @@ def answer(runs: pd.DataFrame, summary: pd.DataFrame, pairs: pd.DataFrame) -> st
     best, terms = summary.loc[ranked[0]], Terms.of(runs)
     if pd.isna(best["gap_low"]):
         return f"{ranked[0]} has no gap, as none of its decisions met the hard constraints."
-    text = f"{ranked[0]} ranks first, and is " if len(ranked) > 1 else f"{ranked[0]} is "
+    first, *others = map(terms.method_name, ranked)
+    text = f"{first} ranks first, and is " if others else f"{first} is "
     if any(proves[name] and name not in ranked for name in summary.index):
         text = f"Apart from the exact methods, {text}"
     unit = f" {terms.gap_unit}".rstrip() if terms.is_absolute else ""
     text += f"{terms.mean_gap(best)}{unit} {terms.side} {terms.the_optimum}"
     if best["allowed"] < 1:
         text += f" in the {share(best['allowed'])} of its runs that met the hard constraints"
-    if len(ranked) > 1:
+    if others:
         pair = pairs.set_index(["method", "other"]).loc[(ranked[0], ranked[1]), :]
         if summary.loc[ranked[1], "allowed"] < best["allowed"]:
-            text += f". The next, {ranked[1]}, met the hard constraints less often"
-        elif pair["interval_low"] > 0:
+            text += f". The next, {others[0]}, met the hard constraints less often"
+        elif pair["corrected_low"] > 0:
             lead = difference(pair["difference"], terms)
             lead += unit if terms.is_absolute else " percentage points"
-            text += f". It beats the next, {ranked[1]}, by {lead}"
+            text += f". It beats the next, {others[0]}, by {lead}"
         else:
-            text += f". These runs do not tell it apart from the next, {ranked[1]}"
+            text += f". These runs do not tell it apart from the next, {others[0]}"
+        if best["sees"] != summary.loc[ranked[1], "sees"]:
+            text += ". These two do not have the same information"
     if terms.is_absolute:
         text += ". Gaps are absolute differences, because an optimum is or may be 0"
     if terms.is_to_best_known:
@@ -80,6 +83,11 @@ def conditions(done: Comparison) -> Iterator[str]:
             yield f"{each.label} ran elsewhere, and its times are those that it reports."
     if runs.loc[runs["sees"] != "unknown", "sees"].nunique() > 1:
         yield "The methods do not all have the same information. The optimum has all of it."
+    if names := sorted(Terms.of(runs).reconstructions):
+        yield (
+            f"A reconstruction ({', '.join(names)}) is our own reading of a published method that "
+            "its source does not fully describe. The authors' code may do better or worse."
+        )
     yield from dict.fromkeys(view.note for view in study.instances[0].views.values())
     if runs["draw"].nunique() < MIN_DRAWS:
         yield f"There are no intervals, which need at least {MIN_DRAWS} independent instances."
@@ -92,6 +100,7 @@ def failures(done: Comparison) -> Table:
         ("the optimum", each["failure"]) for each in done.optima.values() if "failure" in each
     ]
     table = pd.DataFrame(reasons, columns=["method", "reason"])
+    table["method"] = table["method"].map(Terms.of(done.runs).method_name)
     rows = []
     for method, group in table.groupby("method", sort=False):
         counts = group["reason"].value_counts()

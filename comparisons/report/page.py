@@ -13,7 +13,8 @@ import pandas as pd
 
 from ...formulations.files import write_text
 from ...formulations.latex import compilable
-from ..plots.style import COLUMN_IN, save_figure
+from ..figure_style import COLUMN_IN
+from ..plots.style import save_figure
 from .record import RECORD_FORMAT, machine
 from .tables import Table, latex_table, write_csv
 
@@ -53,6 +54,11 @@ class Part:
     sections: list[Section]
 
 
+def file_stem(name: str) -> str:
+    """A name that any file system takes."""
+    return re.sub(r"[^\w-]+", "-", name, flags=re.ASCII)[:100]
+
+
 class Folder:
     """Writes a report's files, and remembers them."""
 
@@ -67,7 +73,7 @@ class Folder:
     def images(self, pictures: Iterable[Picture], prefix: str = "") -> list[Image]:
         images = []
         for picture in pictures:
-            name = re.sub(r"[^\w-]+", "-", prefix + picture.name, flags=re.ASCII)[:100]
+            name = file_stem(prefix + picture.name)
             png, pdf = (self.file(f"figures/{name}.{kind}") for kind in ("png", "pdf"))
             save_figure(picture.drawing, png, pdf)
             is_wide = picture.drawing.figure.get_figwidth() > COLUMN_IN

@@ -5,21 +5,24 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...formulations.custom.code import UserCodeError
 from ...formulations.family import Label
 from .. import plots
 from ..plots import style
+from ..plots.convergence import plot_convergence
 from ..plots.curves import Curve, plot_curves
 from ..plots.splits import plot_parts
-from ..statistics.columns import setting_column
 from ..statistics.measures import OBJECTIVE_NAMES
+from ..statistics.summary import by_information
 from ..statistics.terms import Terms
 from ..studies.rows import FinishedRun
 from ..studies.running import Comparison
 from ..studies.specs.base import MethodSpec
 from ..studies.sweeps import spelled
+from .by_setting import varied_settings
 from .page import Picture
 from .tables import by_rank
 
@@ -30,12 +33,13 @@ _log = logging.getLogger(__name__)
 
 def sections(done: Comparison, summary: pd.DataFrame) -> Iterator[tuple[str, Iterator[Picture]]]:
     """Figures are drawn as they are asked for, so that only one is in memory."""
-    summary = summary[:MOST_METHODS]
+    summary = by_information(summary[:MOST_METHODS])
     runs = done.runs[done.runs["method"].isin(summary.index)]
     if summary["gap_low"].notna().any():
         terms = Terms.of(runs)
         gaps = [("Gaps", _gaps(runs, summary, terms))]
         trends = [("Sweeps", _sweeps(done, runs, terms)), ("Learning", _learning(done, terms))]
+        trends.append(("Convergence", _convergence(done, summary, terms)))
         yield from trends + gaps if done.study.measures else gaps + trends
         yield terms.declared.charts_title, _charts(runs, summary, terms)
         yield "The worst instances", _worst(done, summary)
@@ -66,8 +70,7 @@ def _sweeps(done: Comparison, runs: pd.DataFrame, terms: Terms) -> Iterator[Pict
     objective = "cost" if terms.objective.label.text == "cost" else "objective"
     asked = [objective if name in OBJECTIVE_NAMES else name for name in done.study.measures]
     asked = [name for name in asked if name in terms.measures]
-    columns = map(setting_column, done.study.instances[0].swept)
-    swept = [name for name in columns if runs[name].nunique() > 1]
+    swept = varied_settings(done)
     groups = {each.label: each.group for each in done.study.methods}
     own = [name for name in runs if name.startswith("method.") and runs[name].nunique() > 1]
     for setting in swept + own:
@@ -75,6 +78,10 @@ def _sweeps(done: Comparison, runs: pd.DataFrame, terms: Terms) -> Iterator[Pict
         others = [name for name in (swept + own if setting in own else swept) if name != setting]
         averaged = ", ".join(terms.label(name).text for name in others)
         remark = f" Each point is a mean over the values of: {averaged}." if others else ""
+        if not runs["feasible"].all():
+            remark += " A ring marks a point with runs that break constraints."
+        if not runs["allowed"].all():
+            remark += " A hollow marker leaves out the runs that break a hard constraint."
         for measure in dict.fromkeys([*asked, objective, "gap"]):
             title = terms.gap_name if measure == "gap" else terms.measures[measure].title
             caption = (
@@ -88,9 +95,13 @@ def _sweeps(done: Comparison, runs: pd.DataFrame, terms: Terms) -> Iterator[Pict
 
 @style.styled
 def _curve_axes(
-    curves: dict[str, list[Curve]], title: str, optimum: float | None, is_gap: bool
+    curves: dict[str, list[Curve]],
+    methods: dict[str, str],
+    title: str,
+    optimum: float | None,
+    is_gap: bool,
 ) -> Any:
-    axes = plot_curves(curves, ("training steps", title), optimum)
+    axes = plot_curves(curves, ("training steps", title), optimum, methods=methods)
     if is_gap:
         style.gap_scale(axes, "y", [y for each in curves.values() for _, ys in each for y in ys])
     elif axes.dataLim.y1 > 8 * axes.dataLim.y0 > 0:
@@ -109,19 +120,55 @@ def _learning(done: Comparison, terms: Terms) -> Iterator[Picture]:
     over = "seeds and points" if is_crowded else "seeds"
     for figure, title in _curve_titles(done, terms).items():
         curves: dict[str, list[Curve]] = defaultdict(list)
-        optima = set()
+        optima, methods = set(), {}
         for (label, point), finished in trained.items():
             for run in finished.values():
                 if curve := _curve(run, figure, terms):
-                    curves[label if is_crowded or not point else f"{label}, {point}"].append(curve)
+                    name = label
+                    if point and not is_crowded:
+                        name = f"{style.named(label, label)}, {point}"
+                    curves[name].append(curve)
+                    methods[name] = label
                     optima.add(run.plan.training["curve"][-1].get("optimum"))  # type: ignore[index]
         if curves:
             optimum = 0 if figure == "gap" else None
             if figure == "cost" and len(optima) == 1 and not terms.is_to_best_known:
                 optimum = terms.objective.value_of(optima.pop())
             caption = f"Training, on validation instances. A band is the range over {over}."
-            drawing = _curve_axes(curves, title, optimum, figure == "gap")
+            drawing = _curve_axes(
+                curves, methods, style.named(figure, title), optimum, figure == "gap"
+            )
             yield Picture(f"learning-{figure}", caption, drawing)
+    yield from _own_curves(done)
+
+
+def _own_curves(done: Comparison) -> Iterator[Picture]:
+    """They are drawn apart from ours, because they were measured on other instances."""
+    by_titles: dict[tuple[str, str], dict[str, list[Curve]]] = defaultdict(dict)
+    for spec in done.study.methods:
+        if spec.curves:
+            curves: list[Curve] = [(each.steps, each.values) for each in spec.curves]
+            by_titles[spec.curves[0].titles][spec.group] = curves
+    caption = "Training, as the method's own log gives it. A band is the range over its files."
+    for number, (titles, by_method) in enumerate(by_titles.items(), 1):
+        yield Picture(f"own-curve-{number}", caption, plot_curves(by_method, titles))
+
+
+def _convergence(done: Comparison, summary: pd.DataFrame, terms: Terms) -> Iterator[Picture]:
+    traces = defaultdict(list)
+    optima = done.runs["optimum_high" if terms.is_to_best_known else "optimum_low"]
+    for run, optimum in zip(done.finished, optima, strict=True):
+        if "convergence" in run.record and run.spec.label in summary.index and pd.notna(optimum):
+            seconds, costs = np.transpose(run.record["convergence"])
+            gaps = (costs - optimum) / (1 if terms.is_absolute else abs(optimum))
+            traces[run.spec.label].append(np.column_stack([seconds, terms.gap_factor * gaps]))
+    if traces:
+        caption = (
+            "The best decision so far of each search, as a mean over its runs that end within the "
+            "hard constraints. Before that, a GA's figure can include a penalty of its own."
+        )
+        drawing = plot_convergence(traces, terms.gap_axis, terms.is_absolute)
+        yield Picture("convergence", caption, drawing)
 
 
 def _curve_titles(done: Comparison, terms: Terms) -> dict[str, str]:
@@ -160,11 +207,15 @@ def _worst(done: Comparison, summary: pd.DataFrame) -> Iterator[Picture]:
     gaps = done.runs["gap_low"].dropna()
     worst = gaps.groupby(done.runs["method"]).idxmax()
     own: list[MethodSpec] = [c for c in done.study.methods if c.is_own and c.label in worst]
-    last = [name for name in summary.index if name in worst][-1]
+    ranked = summary.sort_values(["allowed", "gap_low"], ascending=[False, True], kind="stable")
+    last = [name for name in ranked.index if name in worst][-1]
     for number, label in enumerate([each.label for each in own[:3]] or [last], 1):
         run = done.finished[worst[label]]
         item, best = run.item, done.best[run.item.name] or run.record
-        shown = {f"{label}, seed {run.plan.seed}": run.record, "the best known": best}
+        shown = {
+            f"{style.named(label, label)}, seed {run.plan.seed}": run.record,
+            "the best known": best,
+        }
         decisions = {name: done.decision(item, record) for name, record in shown.items()}
         caption = f"{label} on {item.name}, where its gap is largest, beside the best decision."
         try:

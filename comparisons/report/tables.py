@@ -1,5 +1,7 @@
 """Tables as text, for the console, the page and LaTeX alike; and as CSV."""
 
+import textwrap
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,28 +13,57 @@ from ...formulations.files import replacing
 from ...formulations.latex import latex_text
 from ..formatting import MISSING, number, share
 from ..statistics.measures import Measure
+from ..statistics.summary import by_information
 from ..statistics.terms import Terms
 from ..studies.labels import distinct
 from ..studies.sweeps import spelled_value
 
 _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
+LATEX_WIDTH = 125  # in characters, of a table across both columns of a paper
+LATEX_HEAD_WIDTH = 12
 
 
 @dataclass(frozen=True)
 class Table:
-    """`text_columns` are aligned left, and the others hold numbers."""
+    """`text_columns` are aligned left, and the others hold numbers.
+
+    A rule is drawn above each row in `group_starts`.
+    """
 
     header: list[str]
     rows: list[list[str]]
     text_columns: tuple[int, ...] = (0,)
+    group_starts: tuple[int, ...] = ()
+
+
+def information(summary: pd.DataFrame) -> list[str]:
+    """What each method sees, in short."""
+    return [sees.partition(",")[0] for sees in summary["sees"]]
+
+
+def method_table(summary: pd.DataFrame, terms: Terms, columns: Iterable[tuple[str, Any]]) -> Table:
+    """A row for each method of a table from `by_information`, with these titles and cells."""
+    names, groups = map(terms.method_name, summary.index), information(summary)
+    titled = [("method", names), ("information", groups), *columns]
+    rows = [list(row) for row in zip(*(cells for _, cells in titled), strict=True)]
+    starts = tuple(n for n in range(1, len(groups)) if groups[n] != groups[n - 1])
+    return Table([title for title, _ in titled], rows, (0, 1), starts)
+
+
+def with_reconstructions(frame: pd.DataFrame, terms: Terms) -> pd.DataFrame:
+    """For a CSV file, where names stay as they are and a column marks the reconstructions."""
+    if not terms.reconstructions:
+        return frame
+    marks = {"method": "reconstruction", "other": "other_reconstruction"}
+    flags = {mark: frame[k].isin(terms.reconstructions) for k, mark in marks.items() if k in frame}
+    return frame.assign(**flags)
 
 
 def ranking(summary: pd.DataFrame, terms: Terms) -> Table:
-    """A table from `summarise`, without the columns that say nothing."""
+    """A table from `summarise`, grouped by information, without the columns that say nothing."""
+    summary = by_information(summary)
     gap = Label(terms.gap_name, terms.gap_unit if terms.is_absolute else "")
-    columns = {
-        "method": list(summary.index),
-        "information": summary["sees"].str.split(",").str[0],
+    columns: dict[str, Any] = {
         str(gap): [terms.mean_gap(line) for _, line in summary.iterrows()],
         "95% interval": map(terms.gap_range, summary["interval_low"], summary["interval_high"]),
     }
@@ -51,10 +82,13 @@ def ranking(summary: pd.DataFrame, terms: Terms) -> Table:
     }
     if "objective" in summary:  # the reward of this name follows the objective
         others["reward"] = others["reward"].replace("cost", "objective")
-    objective = distinct([*columns, *others, str(terms.objective.label)])[-1]
+    objective = distinct(["method", "information", *columns, *others, str(terms.objective.label)])[
+        -1
+    ]
     columns[objective] = [number(terms.objective.value_of(cost), 5) for cost in summary["cost"]]
-    columns |= others
-    return telling_table(columns, (0, 1))
+    cells = {name: list(column) for name, column in (columns | others).items()}
+    kept = [(k, v) for k, v in cells.items() if k == str(gap) or set(v) != {MISSING}]
+    return method_table(summary, terms, kept)
 
 
 def telling_table(columns: dict[str, Any], text_columns: tuple[int, ...]) -> Table:
@@ -73,11 +107,7 @@ def with_optimum(runs: pd.DataFrame, measures: dict[str, Measure], by: list[str]
         instances[keys].assign(**{title: m.of_optimum(instances) for title, m in measures.items()}),
         runs[keys].assign(**{title: m.of_methods(runs) for title, m in measures.items()}),
     ]
-    means = pd.concat(rows).groupby(keys, sort=False, as_index=False).mean()
-    if by:  # the rows of one point stay together
-        point = means.groupby(by, sort=False).ngroup()
-        means = means.loc[point.sort_values(kind="stable").index]
-    return means
+    return pd.concat(rows).groupby(keys, sort=False, as_index=False).mean()
 
 
 def by_rank(runs: pd.DataFrame, measures: dict[str, Measure], order: pd.Index) -> pd.DataFrame:
@@ -93,29 +123,57 @@ def as_table(frame: pd.DataFrame, text_columns: int) -> Table:
     return Table(list(frame.columns), rows, tuple(range(text_columns)))
 
 
-def violations(runs: pd.DataFrame, order: pd.Index) -> Table | None:
+def violations(runs: pd.DataFrame, summary: pd.DataFrame) -> Table | None:
     """The mean count of each kind of violation, if the family counts them."""
-    counts = {name: Measure(name, name) for name in Terms.of(runs).declared.counts}
+    terms = Terms.of(runs)
+    counts = {name: Measure(name, name) for name in terms.declared.counts}
     if not counts or not all(each.applies_to(runs) for each in counts.values()):
         return None
-    return as_table(by_rank(runs, counts, order).reset_index(), 1)
+    means = by_rank(runs, counts, by_information(summary).index)
+    return as_table(means.rename(index=terms.method_name).reset_index(), 1)
 
 
 def latex_table(table: Table, caption: str) -> str:
-    align = "".join("l" if n in table.text_columns else "r" for n in range(len(table.header)))
-    header, *rows = (
-        " & ".join(map(latex_text, row)) + r" \\" for row in (table.header, *table.rows)
-    )
+    """A table that is too wide for a page goes on below, with its first column again."""
     lines = [
         r"\begin{table*}[t]\centering\scriptsize\setlength{\tabcolsep}{3pt}",
         rf"\caption{{{latex_text(caption)}}}",
-        rf"\begin{{tabular}}{{{align}}}\hline",
-        rf"{header} \hline",
-        *rows,
-        r"\hline\end{tabular}",
+        "\n\\par\\medskip\n".join(_tabular(table, columns) for columns in _column_blocks(table)),
         r"\end{table*}",
     ]
     return "\n".join(lines)
+
+
+def _head_lines(title: str) -> list[str]:
+    return textwrap.wrap(title, LATEX_HEAD_WIDTH, break_long_words=False, break_on_hyphens=False)
+
+
+def _column_blocks(table: Table) -> Iterator[list[int]]:
+    widths = [
+        2 + max(map(len, [*_head_lines(title), *(row[n] for row in table.rows)]), default=0)
+        for n, title in enumerate(table.header)
+    ]
+    block = [0]
+    for column in range(1, len(widths)):
+        if len(block) > 1 and sum(widths[n] for n in [*block, column]) > LATEX_WIDTH:
+            yield block
+            block = [0]
+        block.append(column)
+    yield block
+
+
+def _tabular(table: Table, columns: list[int]) -> str:
+    sides = ["l" if n in table.text_columns else "r" for n in columns]
+    heads = []
+    for side, column in zip(sides, columns, strict=True):
+        stacked = r"\\".join(rf"\strut {latex_text(x)}" for x in _head_lines(table.header[column]))
+        heads.append(rf"\shortstack[{side}]{{{stacked}}}")
+    lines = [rf"\begin{{tabular}}{{{''.join(sides)}}}\hline", " & ".join(heads) + r" \\ \hline"]
+    for place, row in enumerate(table.rows):
+        if place in table.group_starts:
+            lines.append(r"\hline")
+        lines.append(" & ".join(latex_text(row[n]) for n in columns) + r" \\")
+    return "\n".join([*lines, r"\hline\end{tabular}"])
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> Path:

@@ -8,27 +8,29 @@ from typing import Any
 import pandas as pd
 
 from ..formatting import MISSING, counted
+from ..plots import style
 from ..statistics.columns import setting_column
-from ..statistics.summary import paired_differences, summarise
+from ..statistics.summary import by_information, paired_differences, summarise
 from ..statistics.terms import Terms
 from ..studies.labels import distinct
 from ..studies.running import Comparison
-from . import findings, pictures
+from . import by_setting, findings, pictures
 from .page import Folder, Part, Section
 from .record import record_of
-from .tables import Table, as_table, ranking, with_optimum, write_csv
+from .tables import as_table, method_table, ranking, with_optimum, with_reconstructions, write_csv
 
 MOST_PAIRED = 12
 _RANKING = (
-    "It is a mean over the runs that meet the hard constraints. Methods are ranked by their share "
-    "of such runs, and then by gap. Intervals are over instances and seeds, and allow for rare "
-    "large gaps. A method without a proof that met the best value on every instance has none."
+    "It is a mean over the runs that meet the hard constraints. Methods are grouped by what they "
+    "may see. They are ranked by their share of such runs, and then by gap. Intervals are over "
+    "instances and seeds, and allow for rare large gaps. A method without a proof that met the "
+    "best value on every instance has none."
 )
 _PAIRS = (
-    "on the instances where both always met the hard constraints, with a 95% interval. Bold on "
-    "blue: the row is better. Italic on orange: it is worse. Plain: these runs do not tell. Each "
-    "interval is for its own pair, so among many equal methods up to one pair in twenty would be "
-    "marked."
+    "on the instances where both always met the hard constraints, with an interval. Bold on "
+    "blue: the row is better. Italic on orange: it is worse. Plain: these runs do not tell. The "
+    "intervals are corrected for the number of pairs (Bonferroni), so that all of them hold "
+    "together with 95% confidence. The sentence at the top of the report rests on them."
 )
 
 
@@ -47,12 +49,12 @@ def write_report(comparisons: list[Comparison], path: Path) -> list[Path]:
 
 def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str) -> Part:
     summary, pairs = summarise(done.runs), paired_differences(done.runs)
-    write_csv(pairs, folder.file(f"tables/{prefix}pairs.csv"))
     terms, instances = Terms.of(done.runs), counted(len(done.study.instances), "instance")
+    write_csv(with_reconstructions(pairs, terms), folder.file(f"tables/{prefix}pairs.csv"))
     kind = "absolute gaps" if terms.is_absolute else "gaps"
     caption = f"{done.study.title}: {kind} to {terms.the_optimum} on {instances}"
     ranked = ranking(summary, terms)
-    folder.write_table(f"{prefix}summary", summary.reset_index(), ranked, caption)
+    folder.write_table(f"{prefix}summary", by_information(summary).reset_index(), ranked, caption)
 
     def sections() -> Iterator[Section]:
         yield Section("", f"{_what_a_gap_is(terms)} {_RANKING}", ranked)
@@ -60,13 +62,14 @@ def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str)
             text = "A failed run ranks like a broken hard constraint. The same command retries it."
             yield Section("Failures", text, failed)
         yield Section("How they were compared", items=list(findings.conditions(done)))
+        yield from by_setting.sections(done, summary, folder, prefix)
+        if family_sections := done.study.instances[0].family.extra("report"):
+            yield from family_sections(done, summary, folder, prefix)
         if done.study.measures:
-            yield _measures(done, terms, folder, prefix)
+            yield _measures(done, summary, folder, prefix)
         if len(summary) > 1:
-            yield _pairs(list(summary.index[:MOST_PAIRED]), pairs, terms)
-        for title, drawn in pictures.sections(done, summary):
-            if images := folder.images(drawn, prefix):
-                yield Section(title, images=images)
+            yield _pairs(by_information(summary[:MOST_PAIRED]), pairs, terms)
+        yield from _figures(done, summary, folder, prefix)
         stated = {
             name: value for name, value in record.items() if name not in ("instances", "agents")
         }
@@ -77,6 +80,16 @@ def _part(done: Comparison, record: dict[str, Any], folder: Folder, prefix: str)
     if failed := summary["failed"].sum():
         answer += f" {counted(failed, 'run')} failed."
     return Part(done.study.title, answer, list(sections()))
+
+
+def _figures(done: Comparison, summary: pd.DataFrame, folder: Folder, prefix: str) -> list[Section]:
+    groups = {each.label: each.group for each in done.study.methods}
+    with style.using(done.study.style.for_methods(groups)):
+        return [
+            Section(title, images=images)
+            for title, drawn in pictures.sections(done, summary)
+            if (images := folder.images(drawn, prefix))
+        ]
 
 
 def _what_a_gap_is(terms: Terms) -> str:
@@ -90,30 +103,41 @@ def _what_a_gap_is(terms: Terms) -> str:
     return f"{text}, as a percentage of that value's size."
 
 
-def _measures(done: Comparison, terms: Terms, folder: Folder, prefix: str) -> Section:
+def _measures(done: Comparison, summary: pd.DataFrame, folder: Folder, prefix: str) -> Section:
+    terms = Terms.of(done.runs)
     swept = [setting_column(name) for name in done.study.instances[0].swept]
     asked = [terms.measures[name] for name in done.study.measures if name in terms.measures]
     asked = list(dict.fromkeys(asked))
     titles = distinct(measure.title for measure in asked)
     means = with_optimum(done.runs, dict(zip(titles, asked, strict=True)), swept)
-    table = as_table(means, len(swept) + 1)
+    place = {name: number for number, name in enumerate(by_information(summary).index)}
+    order = {
+        "point": means.groupby(swept, sort=False).ngroup() if swept else 0,
+        "place": means["method"].map(place).fillna(-1),  # the optimum comes first
+    }
+    means = means.loc[pd.DataFrame(order).sort_values(["point", "place"]).index]
+    table = as_table(means.assign(method=means["method"].map(terms.method_name)), len(swept) + 1)
     table.header[: len(swept)] = [str(terms.label(column)) for column in swept]
-    folder.write_table(f"{prefix}measures", means, table, done.study.title)
+    folder.write_table(
+        f"{prefix}measures", with_reconstructions(means, terms), table, done.study.title
+    )
     return Section("Measures", "Means over the runs that meet the hard constraints.", table)
 
 
-def _pairs(names: list[str], pairs: pd.DataFrame, terms: Terms) -> Section:
-    rows = [[name, *[""] * (len(names) - 1)] for name in names[:-1]]
+def _pairs(summary: pd.DataFrame, pairs: pd.DataFrame, terms: Terms) -> Section:
+    names = list(summary.index)
+    columns = {name: [""] * (len(names) - 1) for name in names[1:]}
     marks = {}
     for pair in pairs[pairs["other"].isin(names)].itertuples():
         row, column = names.index(pair.method), names.index(pair.other)
-        figures = pair.difference, pair.interval_low, pair.interval_high
-        mean, low, high = (findings.difference(each, terms) for each in figures)
-        rows[row][column] = mean if low in (MISSING, high) else f"{mean}\n{low} to {high}"
-        if pair.interval_low > 0:
-            marks[row, column] = "better"
-        elif pair.interval_high < 0:
-            marks[row, column] = "worse"
+        lead, least, most = pair.difference, pair.corrected_low, pair.corrected_high
+        if row > column:  # the better method is in a later group
+            row, column, lead, least, most = column, row, -lead, -most, -least
+        mean, low, high = (findings.difference(each, terms) for each in (lead, least, most))
+        columns[names[column]][row] = mean if low in (MISSING, high) else f"{mean}\n{low} to {high}"
+        if least > 0 or most < 0:
+            marks[row, column + 1] = "better" if least > 0 else "worse"
     unit = (terms.gap_unit or "the objective's unit") if terms.is_absolute else "percentage points"
     text = f"How far the row's {terms.gap_name} is below the column's, in {unit}, {_PAIRS}"
-    return Section("Paired differences", text, Table(["", *names[1:]], rows), marks)
+    titled = [(terms.method_name(name), cells) for name, cells in columns.items()]
+    return Section("Paired differences", text, method_table(summary[:-1], terms, titled), marks)

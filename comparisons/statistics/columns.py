@@ -9,7 +9,7 @@ _TAKEN = frozenset(
     "instance draw family method seed sees reward status allowed feasible objective cost seconds "
     "training_seconds time_limit stopped_by reason violations objective_name objective_unit "
     "objective_sense base_family gap gap_low gap_high gap_kind gap_to gap_method gap_estimate "
-    "low high".split()
+    "low high reconstruction".split()
 )
 
 

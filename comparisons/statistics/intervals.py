@@ -10,11 +10,12 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from ...formulations.quantities import Floats
 
 MIN_DRAWS = 4
+TAIL = 0.025  # the chance that the true mean lies beyond one end
 # In standard errors. They were chosen by simulation, so that intervals hold for tails as heavy as
 # a lognormal's with σ = 1.5. The first is for skewness that a small sample does not show.
 HIDDEN_SKEW_ALLOWANCE = 90.0
@@ -36,29 +37,34 @@ def mean_interval(runs: pd.DataFrame, values: pd.Series) -> tuple[float, float]:
 
 
 def interval(
-    values: pd.Series, draws: pd.Series, seed_margins: Iterable[float]
+    values: pd.Series, draws: pd.Series, seed_margins: Iterable[float], among: int = 1
 ) -> tuple[float, float]:
-    """The interval for a mean over draws, with the `seed_margin` of each method that is in it."""
+    """The interval for a mean over draws, with the `seed_margin` of each method that is in it.
+
+    It is one `among` so many intervals that must all hold together, by Bonferroni's correction.
+    """
     influence = influences(values, draws)
     if len(influence) < MIN_DRAWS:
         return NO_INTERVAL
     error = np.linalg.norm(influence)
     skewness = np.sqrt(len(influence)) * np.sum((influence / error) ** 3) if error else 0.0
     from_seeds = np.linalg.norm(list(seed_margins))
-    below = np.hypot(error * critical_value(len(influence), -skewness), from_seeds)
-    above = np.hypot(error * critical_value(len(influence), skewness), from_seeds)
+    below = np.hypot(error * critical_value(len(influence), -skewness, among), from_seeds)
+    above = np.hypot(error * critical_value(len(influence), skewness, among), from_seeds)
     return float(values.mean() - below), float(values.mean() + above)
 
 
-def critical_value(draws: int, skewness: float) -> float:
+def critical_value(draws: int, skewness: float, among: int = 1) -> float:
     """How many standard errors an end lies from the mean. `skewness` is toward that end."""
     allowance = HIDDEN_SKEW_ALLOWANCE / draws**1.5 + SEEN_SKEW_ALLOWANCE * skewness / draws**0.5
-    return student_t(draws) + max(allowance, 0)
+    # Skewness moves a quantile z of the t statistic in proportion to 2z² + 1 (Cornish and Fisher).
+    growth = (2 * ndtri(TAIL / among) ** 2 + 1) / (2 * ndtri(TAIL) ** 2 + 1)
+    return student_t(draws, among) + float(growth) * max(allowance, 0)
 
 
-def student_t(count: int) -> float:
+def student_t(count: int, among: int = 1) -> float:
     """The critical value of a 95% interval from so many normal values."""
-    return float(stdtrit(count - 1, 0.975))
+    return float(stdtrit(count - 1, 1 - TAIL / among))
 
 
 def influences(values: pd.Series, groups: pd.Series) -> Floats:
@@ -75,10 +81,10 @@ def influences(values: pd.Series, groups: pd.Series) -> Floats:
     return deviations / (sizes.sum() - sizes) * np.sqrt(1 - 1 / len(sizes))
 
 
-def seed_margin(runs: pd.DataFrame, values: pd.Series) -> float:
+def seed_margin(runs: pd.DataFrame, values: pd.Series, among: int = 1) -> float:
     """The half-width that the luck of whole seeds adds, such as that of a training run."""
     error, seeds = seed_error(runs, values)
-    return error * student_t(seeds) if error else 0.0
+    return error * student_t(seeds, among) if error else 0.0
 
 
 def seed_error(runs: pd.DataFrame, values: pd.Series) -> tuple[float, int]:

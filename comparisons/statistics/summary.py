@@ -4,6 +4,7 @@ from itertools import combinations
 
 import pandas as pd
 
+from ...solvers.method import Sight
 from .columns import ABSOLUTE, BEST_KNOWN
 from .intervals import NO_INTERVAL, interval, mean_interval, seed_margin
 from .terms import Terms, with_one_kind_of_gap
@@ -31,6 +32,8 @@ def summarise(runs: pd.DataFrame) -> pd.DataFrame:
     groups = runs.groupby("method", sort=False)
     table = means.groupby(runs["method"].to_numpy(), sort=False).mean().rename_axis("method")
     table = table.join(groups[["sees", "reward"]].first())
+    if "reconstruction" in runs:
+        table["reconstruction"] = table.index.isin(terms.reconstructions)
     ends = {"low": "gap_low", "high": "gap_low" if "gap_to" in runs else "gap_high"}
     intervals = [_gap_interval(group, ends["high"], _tie(runs, terms)) for _, group in groups]
     table[["interval_low", "interval_high"]] = intervals
@@ -83,7 +86,8 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     """For each pair, how far the gap of `other` is above that of the better ranked `method`.
 
     Only instances on which every run of both was allowed count. `wins`, `ties` and `losses`
-    count those instances, for `method`. The 95% interval is for that pair alone.
+    count those instances, for `method`. The 95% interval is for that pair alone. The intervals
+    from `corrected_low` to `corrected_high` are wider, so that those of all pairs hold together.
     """
     runs = with_one_kind_of_gap(runs)
     terms = Terms.of(runs)
@@ -92,15 +96,34 @@ def paired_differences(runs: pd.DataFrame) -> pd.DataFrame:
     gaps = {name: _instance_gaps(group) for name, group in groups.items()}
     draws = runs.groupby("instance")["draw"].first()
     rows = []
-    for pair in combinations(summarise(runs).index, 2):
+    pairs = list(combinations(summarise(runs).index, 2))
+    for pair in pairs:
         lead = (gaps[pair[1]] - gaps[pair[0]]).dropna()
         shared = [groups[name][groups[name]["instance"].isin(lead.index)] for name in pair]
-        margins = [seed_margin(each, each["gap_low"]) for each in shared]
-        ends = interval(lead, draws.loc[lead.index], margins)
+        alone, corrected = (
+            _paired_interval(lead, draws, shared, among) for among in (1, len(pairs))
+        )
         counts = (lead > tie).sum(), (lead.abs() <= tie).sum(), (lead < -tie).sum()
-        rows.append([*pair, len(lead), lead.mean(), *ends, *counts])
+        rows.append([*pair, len(lead), lead.mean(), *alone, *counts, *corrected])
     columns = "method other instances difference interval_low interval_high wins ties losses"
+    columns += " corrected_low corrected_high"
     return _with_kind_of_gap(pd.DataFrame(rows, columns=columns.split()), terms)
+
+
+def _paired_interval(
+    lead: pd.Series, draws: pd.Series, runs_of_each: list[pd.DataFrame], among: int
+) -> tuple[float, float]:
+    margins = [seed_margin(runs, runs["gap_low"], among) for runs in runs_of_each]
+    return interval(lead, draws.loc[lead.index], margins, among)
+
+
+def by_information(summary: pd.DataFrame) -> pd.DataFrame:
+    """A table from `summarise` in groups by what the methods see, the best informed first.
+
+    Each group stays in the order of rank.
+    """
+    place = {str(sight): number for number, sight in enumerate(Sight)}
+    return summary.sort_values("sees", key=lambda sees: sees.map(place), kind="stable")
 
 
 def _instance_gaps(runs: pd.DataFrame) -> pd.Series:

@@ -39,6 +39,7 @@ class Terms:
     built_in: Family  # the family or its base, or else one that declares nothing
     is_absolute: bool
     is_to_best_known: bool  # some instance has no bound
+    reconstructions: frozenset[str]  # the methods that are our own reading of a published one
 
     @classmethod
     def of(cls, runs: pd.DataFrame) -> Self:
@@ -52,7 +53,10 @@ class Terms:
         labels = {column: Label(*each) for column, each in runs.attrs.get("labels", {}).items()}
         is_open = (runs["gap_low"].notna() & runs["gap_high"].isna()).any()
         kinds = _has(runs, "gap_kind", ABSOLUTE), _has(runs, "gap_to", BEST_KNOWN) or bool(is_open)
-        terms = cls(objective, declared, {}, labels, built_in, *kinds)
+        flagged = (
+            runs["method"][runs["reconstruction"].eq(True)] if "reconstruction" in runs else []
+        )
+        terms = cls(objective, declared, {}, labels, built_in, *kinds, frozenset(flagged))
         return replace(terms, measures=terms._measures_in(runs))
 
     def _measures_in(self, runs: pd.DataFrame) -> dict[str, Measure]:
@@ -75,6 +79,10 @@ class Terms:
         if column.startswith("method."):
             return Label(f"the method's {self.built_in.label(column.removeprefix('method.'))}")
         return self.labels.get(column) or self.built_in.label(key_in(column))
+
+    def method_name(self, method: str) -> str:
+        """As tables write it."""
+        return f"{method} (reconstruction)" if method in self.reconstructions else method
 
     # Gaps
 

@@ -15,10 +15,12 @@ from ...learners.table import learner_named, learner_names
 from ...solvers.budget import DEFAULT_GAP, DEFAULT_TIME_LIMIT, Budget
 from ...solvers.solving import method_for
 from ...solvers.table import BuiltIn, method_names
+from ..figure_style import FigureStyle
 from ..twin.views import QUERY_VIEW, under_twins
 from .catalogue import find_method
 from .instances import files_named, instances_of, resolved_paths, with_distinct_names
 from .labels import distinct
+from .own_curves import read_curves
 from .sources import Source
 from .specs.agents import AgentSpec, LearnerSpec
 from .specs.base import MethodSpec
@@ -31,7 +33,7 @@ from .study_instance import StudyInstance
 from .sweeps import points, spelled
 from .views import DEFAULT_VIEW
 
-KEYS = ["title", "seeds", "time_limit", "measures", "instances", "twin", "reference", "methods"]
+KEYS = "title seeds time_limit measures instances twin reference methods style".split()
 MAX_METHODS = 200
 
 
@@ -52,7 +54,11 @@ def read_study(stated: dict[str, Any], folder: Path, title: str) -> Study:
     seeds = read_array("seeds", document.get("seeds", 1), SEEDS)
     title, instances = str(document.get("title", title)), read_instances(document, folder)
     methods = _method_specs(document, folder, each_limit, instances[0].family)
-    return Study(title, instances, methods, seeds, gap, limit, tuple(measures), document)
+    with blaming("[style]"):
+        style = FigureStyle.read(document.get("style", {}))
+        for name in style.colours:
+            require_known("method", name, sorted({n for m in methods for n in (m.label, m.group)}))
+    return Study(title, instances, methods, seeds, gap, limit, tuple(measures), document, style)
 
 
 def read_instances(document: dict[str, Any], folder: Path) -> list[StudyInstance]:
@@ -154,6 +160,8 @@ def _variants(
         name = Path(name).name
     if not (group := " ".join(str(table.pop("label", name)).split())):
         raise InputError("the name is empty")
+    logs = files_named("curve", table.pop("curve"), folder) if "curve" in table else []
+    curves = read_curves(logs) if logs else ()
     nested = [folded_keys(table.pop(key)) for key in ("settings", "method") if key in table]
     for keys, swept in points(table | {k: v for each in nested for k, v in each.items()}):
         entry = MethodTable(target, keys, folder, family)
@@ -164,6 +172,7 @@ def _variants(
             label=f"{group} ({spelled(swept)})" if swept else group,
             group=group,
             swept=swept,
+            curves=curves,
             time_limit=read_limit("time_limit", keys.pop("time_limit", limit)),
             view=DEFAULT_VIEW if entry.flag("twin", True) else QUERY_VIEW,
             settings=keys,

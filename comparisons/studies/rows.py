@@ -113,6 +113,9 @@ def table_of(
         for name in (column, f"optimum_{column}"):
             if name not in table or table[name].isna().all():
                 table[name] = float("nan")
+    flags = [run.spec.is_reconstruction(run.item.family, run.plan) for run in finished]
+    if any(flags):
+        table["reconstruction"] = flags
     if absolute:
         table["gap_kind"] = ABSOLUTE
     if (table["gap_low"].notna() & table["gap_high"].isna()).any():

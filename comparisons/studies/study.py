@@ -6,6 +6,7 @@ from typing import Any
 from ...formulations.errors import InputError, blaming
 from ...formulations.family import Family
 from ...formulations.quantities import Quantity
+from ..figure_style import FigureStyle
 from ..statistics.measures import offered_measures
 from .specs.base import MethodSpec
 from .study_instance import StudyInstance
@@ -24,6 +25,7 @@ class Study:
     reference_limit: float | None
     measures: tuple[str, ...] = ()
     document: dict[str, Any] = field(default_factory=dict)  # as it was stated
+    style: FigureStyle = field(default_factory=FigureStyle)
 
     def __post_init__(self) -> None:
         """Refuse now, and not after an hour of other runs."""

@@ -33,6 +33,7 @@ class JointFamily(KeyedFamily):
         variant_model="formulations.joint.variant_model",
         variant_methods="solvers.joint.table:VARIANT_METHODS",
         measures="comparisons.statistics.joint:MEASURES",
+        report="comparisons.report.joint:sections",
     )
 
     def read_decision(self, instance: JointInstance, values: object) -> Schedule:

@@ -78,6 +78,9 @@ class LearnerSpec(MethodSpec):
             loader = agent_loader(about.get("agent", b""), f"{about.get('key')}.safetensors")
             yield from runs_for_seeds(about, loader, 1, seed)
 
+    def is_reconstruction(self, family: Family, plan: PlannedRun) -> bool:
+        return self.entry.is_reconstruction
+
     def stated(self, family: Family) -> dict[str, Any]:
         plan = {"steps": self._steps, "training_limit": self.training_limit}
         return {"name": self.entry.name, **plan, "settings": self._all_settings}

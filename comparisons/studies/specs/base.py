@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Protocol
 
 from ....formulations.family import Family
+from ....learners.table import ANY_FAMILY, learners_of
+from ..own_curves import OwnCurve
 from ..reuse.file_states import State
 from ..study_instance import StudyInstance
 from ..tasks.base import MethodLoader, Record, Task
@@ -46,6 +48,7 @@ class MethodSpec:
     swept: dict[str, Any] = field(default_factory=dict)
     view: str = DEFAULT_VIEW
     training_seconds: float | None = None  # as the user states it
+    curves: tuple[OwnCurve, ...] = ()  # of its training, as the user measured them
 
     def check(self, instances: list[StudyInstance]) -> None:
         """Refuse what is sure to fail, without running anything."""
@@ -57,6 +60,14 @@ class MethodSpec:
     def planned_runs(self, item: StudyInstance, seeds: int, done: Finished) -> Iterator[PlannedRun]:
         """Its runs on one instance. `done` has the record of each preparation."""
         raise NotImplementedError
+
+    def is_reconstruction(self, family: Family, plan: PlannedRun) -> bool:
+        """Whether it is our own reading of a published method. An agent's training tells."""
+        training = plan.training or {}
+        if (owner := training.get("written_for", family.base_name)) == ANY_FAMILY:
+            return False
+        entry = learners_of(owner).get(training["method"]) if training else None
+        return entry is not None and entry.is_reconstruction
 
     @property
     def run_settings(self) -> dict[str, Any]:

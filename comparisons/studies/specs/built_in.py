@@ -30,6 +30,9 @@ class BuiltInSpec(MethodSpec):
         family = item.family
         return runs_for_seeds(described(self.method, family), self.loader(family), seeds)
 
+    def is_reconstruction(self, family: Family, plan: PlannedRun) -> bool:
+        return self.method.entry(family).is_reconstruction
+
     def stated(self, family: Family) -> dict[str, Any]:
         settings = self.method.entry(family).settings.read(self.settings)
         return {"name": self.method.name, "settings": settings.model_dump(mode="json")}

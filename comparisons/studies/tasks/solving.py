@@ -15,6 +15,7 @@ from ..keys import key_of
 from ..reuse.versions import scoring_version
 from ..views import View
 from .base import Context, MethodLoader, Record, Task
+from .convergence import ConvergenceRecorder
 from .sealed import SealedInstance
 
 
@@ -86,12 +87,18 @@ class SolveTask(Task):
         method.prepare(given, self.settings)
         context.begin(self.seed)
         budget: Any = {"gap": self.gap, "time_limit": self.time_limit, "seed": self.seed}
+        recorder = ConvergenceRecorder()
+        if not self.loader.uses_gap and not self.view:  # a view's costs are not the true ones
+            budget["progress"] = recorder
         result = solve(given, method, **budget, **self.settings)
         if result.stopped_by == "interrupt":
             raise KeyboardInterrupt
         if given is not shown and _has_changed(given, shown):
             raise InputError("it changed its instance; work on a copy")
-        return self._record_of(result) | {"sees": str(method.sees(family))}
+        record = self._record_of(result) | {"sees": str(method.sees(family))}
+        if points := recorder.points(result):
+            record["convergence"] = points
+        return record
 
     def _shown(self, instance: Instance) -> Instance:
         return self.view.shown() if self.view else instance
