@@ -93,15 +93,20 @@ class GeneralSettings(LearnerSettings):
 
 class DqnSettings(GeneralSettings):
     plays: int = Field(24, ge=2, le=256, description="decisions scored on each training instance")
+    revisions: int = Field(16, ge=0, le=10_000, description="single changes after the first step")
+    allowed_share: float = Field(0.15, gt=0, le=1, description="aimed at, before any repair")
     first_changes: float = Field(3, gt=0, description="entries that ε changes, at the start")
     last_changes: float = Field(1.5, gt=0, description="entries that ε changes, at the end")
 
 
 class GeneralDdpgSettings(GeneralSettings):
+    learning_rate: float = Field(1e-2, gt=0, le=1, description="of the critic, at the start")
+    buffer: int = Field(256, ge=1, le=100_000, description="instances kept for replay")
     plays: int = Field(
         24, ge=4, le=256, multiple_of=4, description="decisions scored on each training instance"
     )
     noise: float = Field(0.5, gt=0, description="standard deviation of the noise, at the start")
+    allowed_share: float = Field(0.4, gt=0, le=1, description="aimed at, before any repair")
     last_noise: float = Field(0.1, gt=0, description="the same, at the end")
     entropy: float = Field(0.1, gt=0, description="weight of the integers' entropy, at the start")
     last_entropy: float = Field(0.02, gt=0, description="the same, at the end")
@@ -110,6 +115,7 @@ class GeneralDdpgSettings(GeneralSettings):
 class DrooSettings(GeneralSettings):
     network: Literal["shared", "flat"] = Field("shared", description="shared by devices, or not")
     candidates: int = Field(64, ge=1, le=4096, description="the largest K; 1 is the network alone")
-    noise: float = Field(1.0, ge=0, description="on the scores of further candidates in training")
+    noisy_candidates: int = Field(16, ge=0, le=4096, description="more, from noisy scores")
+    noise: float = Field(1.0, gt=0, description="scale of the logistic noise on those scores")
     update_interval: int = Field(10, ge=1, le=1000, description="frames between updates")
     adaptation_interval: int = Field(32, ge=0, description="frames between changes of K; 0: never")

@@ -56,9 +56,13 @@ class Actions:
         """For each gene, the option of its leader that has the highest score."""
         return self.scores(outputs, tops).argmax(axis=-1)[..., self.leaders]
 
-    def genes(self, played: Floats, options: Ints, tops: Floats) -> Floats:
-        """From the one output that each gene uses. Outputs of 0 give equal shares, and the middle
-        of every range. Shares that sum to more than 1 are scaled down when they are decoded."""
+    def genes(self, outputs: Floats, options: Ints, tops: Floats) -> Floats:
+        """The decision under these options, which have the shape (..., genes).
+
+        Outputs of 0 give equal shares, and the middle of every range. Shares that sum to more
+        than 1 are scaled down when they are decoded.
+        """
+        played = np.take_along_axis(outputs, options[..., None], axis=-1)[..., 0]
         played = played.astype(float).clip(-LARGEST_EXPONENT, LARGEST_EXPONENT)
         reals = np.where(self.equal_share > 0, self.equal_share * np.exp(played), expit(played))
         rounded = np.minimum(np.floor(reals * (tops + 1)), tops)
@@ -66,8 +70,9 @@ class Actions:
 
     def proposal(self, outputs: Floats, tops: Floats) -> Proposal:
         """The decision without noise, from one instance's outputs of shape (genes, width)."""
-        values = self.genes(outputs.T, np.arange(self.width)[:, None], tops).T
-        genes = values[np.arange(len(values)), self.best_options(outputs, tops)]
+        genes = self.genes(outputs, self.best_options(outputs, tops), tops)
+        each_option = np.indices((self.width, len(genes)))[0]
+        values = self.genes(outputs[None], each_option, tops).T
         scores = self.scores(outputs, tops)
         regrets = scores.max(axis=1, keepdims=True) - scores
         regrets[~self.is_choice] = np.inf

@@ -74,7 +74,7 @@ class Batch:
         """(instances, genes): the largest value of each gene."""
         return np.array([space.top for space in self.spaces])
 
-    def scored(self, genes: Any) -> tuple[Floats, Floats]:
+    def score(self, genes: Floats) -> tuple[Floats, Floats]:
         """The costs and the violations of genes with the shape (instances, decisions, genes)."""
         family = family_of(self.instances[0])
         figures = [

@@ -25,6 +25,7 @@ from torch import Tensor
 
 from ...formulations.base import Instance
 from ...formulations.family import InstanceSource
+from ...formulations.quantities import Floats, Ints
 from ...formulations.spaces import DecisionSpace
 from ..replay import Replay
 from ..settings import GeneralDdpgSettings
@@ -32,11 +33,14 @@ from .actions import Actions, width_of
 from .base import GeneralLearner, GeneralPolicy, unfit_space
 from .layout import MOST_OPTIONS, Layout
 from .networks import Optimiser, SharedNetwork, on_grid
+from .penalty import Penalty
 from .repair import Proposal
 from .rewards import rank_rewards
 
 INSTANCES_PER_UPDATE = 8
 LARGEST_FREE_OUTPUT = 6.0
+RANDOM_CHOICES = 1.0  # in each play, so that no option is given up for good
+LEAST_WEIGHT = 0.1  # of the real outputs for an option that the actor does not take
 ACTOR_RATE = 0.3  # of the critic's, which must keep up with it
 
 
@@ -60,10 +64,14 @@ class Ddpg(GeneralLearner):
         super().__init__(generator, example, settings)
         layout, width, size = self.policy.layout, self.policy.width, self.space.size
         self.actions = Actions(layout, self.space)
+        # A changed integer would drown the effect of the noise. So in a mixed decision, half of
+        # the plays explore the real numbers and half the integers, and each half has its ranks.
+        self.groups = 2 if self.actions.is_choice.any() else 1
         critic_inputs = self.policy.input_count + width * len(layout.parts)
         self.critic = SharedNetwork(layout, critic_inputs, settings.hidden, width)
         self.actor_optimiser = Optimiser(self.policy.parameters())
         self.critic_optimiser = Optimiser(self.critic.parameters())
+        self.penalty = Penalty(settings.allowed_share)
         self.states = Replay(self.capacity, *self.input_shape)
         self.tops = Replay(self.capacity, size)
         self.outputs = Replay(self.capacity, size, width)
@@ -88,21 +96,14 @@ class Ddpg(GeneralLearner):
         with torch.no_grad():
             outputs = self.policy.network(batch.inputs)
         centre, tops = outputs.cpu().numpy()[:, None], batch.tops[:, None]
-        shape = INSTANCES_PER_UPDATE, settings.plays, self.space.size
-        gumbel = rng.gumbel(size=(*shape, self.policy.width))
-        options = actions.best_options(centre + gumbel, tops)
-        noise = rng.standard_normal(shape)
-        noise[:, 1::2] = -noise[:, ::2]
-        # A changed integer would drown the effect of the noise. So in a mixed decision, half of
-        # the plays explore the real numbers and half the integers, and each half has its ranks.
-        half, groups = settings.plays // 2, 1
-        if actions.is_choice.any():
-            options[:, :half], noise[:, half:], groups = options[:, :1], 0, 2
-        size = settings.noise * (settings.last_noise / settings.noise) ** progress
-        played = np.take_along_axis(centre, options[..., None], axis=-1)[..., 0] + size * noise
-        costs, violations = batch.scored(actions.genes(played, options, tops))
-        by_group = INSTANCES_PER_UPDATE, groups, -1
-        rewards = rank_rewards(costs.reshape(by_group), violations.reshape(by_group))
+        options, noise = self.explore(rng, centre, tops)
+        noise_size = _falling(settings.noise, settings.last_noise, progress)
+        explored = actions.genes(centre + noise_size * noise[..., None], options, tops)
+        own = actions.genes(centre, actions.best_options(centre, tops), tops)
+        costs, violations = batch.score(np.concatenate([own, explored], axis=1))
+        self.penalty.adapt(violations[:, 0], progress)
+        penalised = self.penalty.added_to(costs[:, 1:], violations[:, 1:])
+        rewards = rank_rewards(penalised.reshape(len(penalised), self.groups, -1))
         deviations = np.where(actions.is_choice, 1, noise / math.sqrt((~actions.is_choice).sum()))
 
         tensor = self.policy.tensor
@@ -113,6 +114,21 @@ class Ddpg(GeneralLearner):
         self.deviations.add(tensor(deviations).transpose(1, 2))
         self.rewards.add(tensor(rewards).flatten(1))
 
+    def explore(
+        self, rng: np.random.Generator, centre: Floats, tops: Floats
+    ) -> tuple[Ints, Floats]:
+        """Options and standard normal noise, each with the shape (instances, plays, genes)."""
+        shape = len(centre), self.settings.plays, self.space.size
+        chance = RANDOM_CHOICES / max(self.actions.is_choice.sum(), 4)
+        scores = np.where(rng.random((*shape, 1)) < chance, 0, centre)
+        options = self.actions.best_options(scores + rng.gumbel(size=scores.shape), tops)
+        noise = rng.standard_normal(shape)
+        noise[:, 1::2] = -noise[:, ::2]  # opposite pairs cancel the effect of curvature
+        if self.groups == 2:
+            half = self.settings.plays // 2
+            options[:, :half], noise[:, half:] = options[:, :1], 0
+        return options, noise
+
     def gradients(self, states: Tensor, outputs: Tensor) -> Tensor:
         """The critic: dQ/da for each real output, and the value of each option of an integer."""
         action = on_grid(self.policy.layout, self.input_shape[:-1], outputs / 2)
@@ -122,8 +138,7 @@ class Ddpg(GeneralLearner):
         chosen = rng.integers(len(self.states), size=self.batch_size)
         gradients = self.gradients(self.states.rows[chosen], self.outputs.rows[chosen])
         terms = gradients.gather(2, self.options.rows[chosen].long()) * self.deviations.rows[chosen]
-        groups = 2 if self.actions.is_choice.any() else 1
-        values = terms.sum(dim=1).unflatten(1, (groups, -1))
+        values = terms.sum(dim=1).unflatten(1, (self.groups, -1))
         advantages = (values - values.mean(dim=2, keepdim=True)).flatten(1)
         loss = (advantages - self.rewards.rows[chosen]).square().mean()
         self.critic_optimiser.descend(loss, self.learning_rate(progress))
@@ -140,9 +155,15 @@ class Ddpg(GeneralLearner):
         exists = options <= self.tops.rows[chosen, :, None] * is_choice
         log_chances = outputs.masked_fill(~exists, -1e4).log_softmax(dim=-1)
         chances = log_chances.exp()
-        temperature = settings.entropy * (settings.last_entropy / settings.entropy) ** progress
+        temperature = _falling(settings.entropy, settings.last_entropy, progress)
         of_choices = chances * (gradients - temperature * log_chances)
-        of_reals = chances[:, actions.leaders].detach() * gradients * outputs
+        of_reals = (
+            (chances + LEAST_WEIGHT * exists)[:, actions.leaders].detach() * gradients * outputs
+        )
         excess = (outputs.abs() - LARGEST_FREE_OUTPUT).relu()
         gain = torch.where(is_choice, of_choices, of_reals) - 0.01 * excess.square()
         self.actor_optimiser.descend(-gain.mean(), ACTOR_RATE * self.learning_rate(progress))
+
+
+def _falling(first: float, last: float, progress: float) -> float:
+    return first * (last / first) ** progress

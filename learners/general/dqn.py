@@ -19,34 +19,63 @@ from torch import Tensor
 
 from ...formulations.base import Instance
 from ...formulations.family import InstanceSource
-from ...formulations.quantities import Floats
+from ...formulations.quantities import Floats, Ints
 from ...formulations.spaces import DecisionSpace
 from ..replay import Replay
 from ..settings import DqnSettings
 from .base import GeneralLearner, GeneralPolicy, unfit_space
 from .layout import MOST_OPTIONS, Layout
-from .networks import Optimiser, SharedNetwork
+from .networks import Optimiser, SharedNetwork, on_grid
+from .penalty import Penalty
 from .repair import Proposal
 from .rewards import rank_rewards
 
 INSTANCES_PER_UPDATE = 8
+FIRST_STEPS = 0.35  # the share of training that goes to the first step
 
 
 class QPolicy(GeneralPolicy):
     def __init__(self, fits: dict[str, Any], settings: DqnSettings) -> None:
         super().__init__(fits, settings)
-        self.q = SharedNetwork(self.layout, self.input_count, settings.hidden, self.options)
+        inputs = self.input_count + self.options * len(self.layout.parts)
+        self.q = SharedNetwork(self.layout, inputs, settings.hidden, self.options)
 
-    def q_values(self, inputs: Tensor, tops: Floats) -> Floats:
-        """(instances, entries, options), with minus infinity for an option that does not exist."""
-        with torch.no_grad():
-            values = self.q(inputs).cpu().numpy()
-        return np.where(np.arange(self.options) <= tops[..., None], values, -np.inf)
+    def q_values(self, inputs: Tensor, so_far: Tensor) -> Tensor:
+        """(instances, entries, options). `so_far` has each entry's option, or -1 for none."""
+        chosen = so_far[..., None] == torch.arange(self.options, device=so_far.device)
+        decision = on_grid(self.layout, inputs.shape[1:-1], chosen.float())
+        return self.q(torch.cat([inputs, decision], dim=-1))
+
+    def greedy(self, inputs: Tensor, tops: Floats, revisions: int) -> tuple[Ints, Floats]:
+        """The decisions after at most so many revisions, and the Q-values in that state.
+
+        An option that does not exist has minus infinity.
+        """
+        exists = np.arange(self.options) <= tops[..., None]
+
+        def values_at(so_far: Ints) -> Floats:
+            with torch.no_grad():
+                values = self.q_values(inputs, self.tensor(so_far))
+            return np.where(exists, values.cpu().numpy(), -np.inf)
+
+        values = values_at(np.full(tops.shape, -1))
+        decisions, is_revised = values.argmax(axis=-1), np.zeros(tops.shape, bool)
+        for _ in range(revisions):
+            values = values_at(decisions)
+            present = np.take_along_axis(values, decisions[..., None], axis=-1)[..., 0]
+            gains = np.where(is_revised, 0, values.max(axis=-1) - present)
+            instances = np.flatnonzero(gains.max(axis=1) > 0)
+            if not instances.size:
+                break
+            entries = gains[instances].argmax(axis=1)
+            decisions[instances, entries] = values[instances, entries].argmax(axis=-1)
+            is_revised[instances, entries] = True
+        return decisions, values
 
     def propose(self, instance: Instance, space: DecisionSpace, inputs: Tensor) -> Proposal:
-        values = self.q_values(inputs, space.top)[0]
-        regrets = values.max(axis=1, keepdims=True) - values
-        return Proposal.of_integers(values.argmax(axis=1).astype(float), regrets)
+        decisions, values = self.greedy(inputs, space.top[None], self.settings.revisions)
+        regrets = values[0].max(axis=1, keepdims=True) - values[0]
+        return Proposal.of_integers(decisions[0].astype(float), regrets)
 
 
 class Dqn(GeneralLearner):
@@ -55,7 +84,9 @@ class Dqn(GeneralLearner):
     def __init__(self, generator: InstanceSource, example: Instance, settings: DqnSettings) -> None:
         super().__init__(generator, example, settings)
         self.optimiser = Optimiser(self.policy.parameters())
+        self.penalty = Penalty(settings.allowed_share)
         self.states = Replay(self.capacity, *self.input_shape)
+        self.so_far = Replay(self.capacity, self.space.size)
         self.actions = Replay(self.capacity, settings.plays, self.space.size)
         self.rewards = Replay(self.capacity, settings.plays)
 
@@ -72,7 +103,9 @@ class Dqn(GeneralLearner):
     def play(self, rng: np.random.Generator, progress: float) -> None:
         settings, batch = self.settings, self.draw(rng, INSTANCES_PER_UPDATE)
         tops = np.minimum(batch.tops, self.policy.options - 1).astype(np.int64)
-        greedy = self.policy.q_values(batch.inputs, tops).argmax(axis=-1)
+        is_first_step = not settings.revisions or rng.random() < FIRST_STEPS
+        revisions = 0 if is_first_step else rng.integers(min(settings.revisions, 6) + 1)
+        greedy, _ = self.policy.greedy(batch.inputs, tops, revisions)
         changes = np.interp(progress, [0, 1], [settings.first_changes, settings.last_changes])
         epsilon = min(changes / self.space.size, 0.5)
         shape = len(greedy), settings.plays, self.space.size
@@ -80,14 +113,18 @@ class Dqn(GeneralLearner):
         explores[:, 0] = False
         shifts = rng.integers(1, np.maximum(tops[:, None], 1) + 1, shape)  # to another option
         actions = (greedy[:, None] + explores * shifts) % (tops[:, None] + 1)
-        rewards = rank_rewards(*batch.scored(actions.astype(float)))
+        costs, violations = batch.score(actions.astype(float))
+        rewards = rank_rewards(self.penalty.added_to(costs, violations))
+        if revisions or not settings.revisions:
+            self.penalty.adapt(violations[:, 0], progress)
         self.states.add(batch.inputs)
+        self.so_far.add(self.policy.tensor(np.where(is_first_step, -1, greedy)))
         self.actions.add(self.policy.tensor(actions))
         self.rewards.add(self.policy.tensor(rewards))
 
     def update(self, rng: np.random.Generator, progress: float) -> None:
         chosen = rng.integers(len(self.states), size=self.batch_size)
-        q_values = self.policy.q(self.states.rows[chosen])  # (instances, entries, options)
+        q_values = self.policy.q_values(self.states.rows[chosen], self.so_far.rows[chosen])
         actions = self.actions.rows[chosen].long().transpose(1, 2)  # (instances, entries, plays)
         values = q_values.gather(2, actions).sum(dim=1)
         errors = values - values.mean(dim=1, keepdim=True) - self.rewards.rows[chosen]

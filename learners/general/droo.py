@@ -27,14 +27,14 @@ from ...formulations.families import family_of
 from ...formulations.family import InstanceSource
 from ...formulations.quantities import Floats
 from ...formulations.spaces import DecisionSpace
-from ...solvers.gaps import ranking_costs
+from ...solvers.gaps import is_allowed_rank, ranking_costs
 from ...solvers.general.landscape import SEARCH_TOLERANCE
 from ..replay import Replay
 from ..settings import DrooSettings
 from .base import GeneralLearner, GeneralPolicy, unfit_space
 from .layout import Layout
 from .networks import Optimiser, SharedNetwork, flat_network
-from .repair import Proposal
+from .repair import Proposal, repaired
 
 
 def quantised(logits: Floats, count: int) -> Floats:
@@ -84,12 +84,42 @@ class DrooPolicy(GeneralPolicy):
 
     def propose(self, instance: Instance, space: DecisionSpace, inputs: Tensor) -> Proposal:
         logits = self.logits(inputs)[0].cpu().numpy()
-        candidates = np.minimum(quantised(logits, self.most_candidates(space)), space.top)
-        figures = family_of(instance).score_stack(instance, space.decode(candidates))
-        best = candidates[ranking_costs(*figures, SEARCH_TOLERANCE).argmin()]
-        regrets = np.column_stack([logits, -logits]).clip(min=0)
-        regrets[space.top == 0, 1] = np.inf
-        return Proposal.of_integers(best, regrets)
+        rng = np.random.default_rng(0)  # the same instance always gets the same decision
+        ordered = quantised(logits, self.most_candidates(space))
+        return as_proposal(
+            self.best_candidate(instance, space, logits, ordered, rng)[0], logits, space
+        )
+
+    def best_candidate(
+        self,
+        instance: Instance,
+        space: DecisionSpace,
+        logits: Floats,
+        ordered: Floats,
+        rng: np.random.Generator,
+    ) -> tuple[Floats, int]:
+        """The best of all candidates, and the rank (from 1) of the best of the `ordered` ones."""
+        settings, family = self.settings, family_of(instance)
+
+        def ranks_of(genes: Floats) -> Floats:
+            figures = family.score_stack(instance, space.decode(genes))
+            return ranking_costs(*figures, SEARCH_TOLERANCE)
+
+        noise = settings.noise * rng.logistic(size=(settings.noisy_candidates, space.size))
+        candidates = np.minimum(np.vstack([ordered, logits + noise > 0]), space.top)
+        ranks = ranks_of(candidates)
+        best, winner = candidates[ranks.argmin()], int(ranks[: len(ordered)].argmin()) + 1
+        if settings.repair and not is_allowed_rank(ranks[0]):
+            mended = repaired(instance, space, as_proposal(candidates[0], logits, space))
+            if ranks_of(mended[None])[0] < ranks.min():
+                best = mended
+        return best, winner
+
+
+def as_proposal(genes: Floats, logits: Floats, space: DecisionSpace) -> Proposal:
+    regrets = np.column_stack([logits, -logits]).clip(min=0)
+    regrets[space.top == 0, 1] = np.inf
+    return Proposal.of_integers(genes, regrets)
 
 
 class Droo(GeneralLearner):
@@ -127,18 +157,14 @@ class Droo(GeneralLearner):
         with torch.no_grad():
             logits = self.policy.logits(batch.inputs).cpu().numpy()
         most = self.policy.most_candidates(self.space)
-        plain = quantised(logits, most)
+        ordered = quantised(logits, most)
         count, largest, labels = int(self.candidates), int(self.largest_winner), []
         for n, (instance, space) in enumerate(zip(batch.instances, batch.spaces, strict=True)):
-            candidates = plain[n, :count]
-            if settings.noise:
-                noise = settings.noise * rng.logistic(size=(max(count, 16), space.size))
-                candidates = np.vstack([candidates, logits[n] + noise > 0])
-            candidates = np.minimum(candidates, space.top)
-            figures = self.family.score_stack(instance, space.decode(candidates))
-            ranks = ranking_costs(*figures, SEARCH_TOLERANCE)
-            labels.append(candidates[ranks.argmin()])
-            largest = max(largest, int(ranks[:count].argmin()) + 1)
+            best, rank = self.policy.best_candidate(
+                instance, space, logits[n], ordered[n, :count], rng
+            )
+            labels.append(best)
+            largest = max(largest, rank)
             if settings.adaptation_interval and (step + n + 1) % settings.adaptation_interval == 0:
                 count, largest = min(largest + 1, most), 0
         self.candidates.fill_(count)

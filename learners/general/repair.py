@@ -5,6 +5,7 @@ the decision is still the agent's own.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from ...formulations.spaces import DecisionSpace
 from ...solvers.general.landscape import SEARCH_TOLERANCE
 from ...solvers.general.sampling import varied_genes
 
-ROUNDS = 20  # and one more for each integer
-DIFFERENCE = 1e-6
-STEP_LENGTHS = np.array([0.1, 0.3, 0.6, 1.001, 1.02, 1.1, 1.3, 1.6, 2, 3, 5])  # in Newton steps
+NEWTON_STEPS = 60
+STEPS_WITHOUT_PROGRESS = 8
+DIFFERENCE = 1e-7
+STEP_LENGTHS = np.array([0.3, 0.6, 1.001, 1.02, 1.1, 1.3, 1.6, 2, 3])  # in Newton steps
+OVERSHOOT = 1.3
 CHANGES_AT_ONCE = 128
+CHANGES_WITH_REALS = 6
 RANDOM_AIMS = 8
 FRACTIONS = np.array([0.001, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # of the way to an aim
 
@@ -39,97 +43,120 @@ class Proposal:
         return cls(genes, regrets, np.arange(len(genes)), values)
 
 
+class Point(NamedTuple):
+    genes: Floats
+    violation: float  # 0 for an allowed decision, and infinite for one that has no cost
+
+
 def repaired(instance: Instance, space: DecisionSpace, proposal: Proposal) -> Floats:
     """The genes of an allowed decision near the proposal, or else of the nearest to allowed."""
-    repair = _Repair(instance, space, proposal)
-    for _ in range(ROUNDS + int(space.is_integer.sum())):
-        if repair.violation == 0:
+    moves = Moves(instance, space, proposal)
+    point = moves.of_reals(moves.least_violating(proposal.genes[None]))
+    for _ in range(2 * int(space.is_integer.sum())):
+        if point.violation == 0:
             break
-        if not (repair.move_reals() or repair.change_an_integer()):
+        changed = moves.of_one_integer(point)
+        if changed.violation >= point.violation:
             break
-    if repair.violation > 0:
-        repair.retreat()
-    return repair.genes
+        point = changed
+    return point.genes if point.violation == 0 else moves.retreat(point).genes
 
 
-class _Repair:
-    """Each move keeps its result, and returns True, only if the violation falls."""
+class Moves:
+    """Each move returns a point whose violation is no larger than that of its start."""
 
     def __init__(self, instance: Instance, space: DecisionSpace, proposal: Proposal) -> None:
         self.instance, self.space, self.proposal = instance, space, proposal
-        self.family, self.genes = family_of(instance), proposal.genes
-        self.violation = self.violations(self.genes[None])[0]
+        self.family = family_of(instance)
 
     def violations(self, genes: Floats) -> Floats:
-        """0 for an allowed decision, and infinite for one that has no cost."""
         costs, violations = self.family.score_stack(self.instance, self.space.decode(genes))
-        return np.where(
-            violations > SEARCH_TOLERANCE, violations, np.where(costs < np.inf, 0, np.inf)
-        )
+        within_limits = np.where(np.isfinite(costs), 0, np.inf)
+        return np.where(violations > SEARCH_TOLERANCE, violations, within_limits)
 
-    def move_reals(self) -> bool:
-        """A Newton step toward a violation of 0, along its gradient by finite differences."""
-        reals = np.flatnonzero(~self.space.is_integer)
-        if not reals.size or self.violation == np.inf:
-            return False
-        genes = self.genes.copy()
+    def least_violating(self, candidates: Floats) -> Point:
+        violations = self.violations(candidates)
+        return Point(candidates[violations.argmin()], violations.min())
+
+    def of_reals(self, start: Point) -> Point:
+        """Newton steps toward a violation of 0. They go a little too far, and may make it worse
+        for a while, because exact steps get stuck where two constraints meet."""
+        best, point, last_progress = start, start, 0
+        for step in range(0 if self.space.is_discrete else NEWTON_STEPS):
+            is_stuck = step > last_progress + STEPS_WITHOUT_PROGRESS
+            if is_stuck or not 0 < point.violation < np.inf:
+                break
+            candidates = self._along_the_gradient(point)
+            violations = self.violations(candidates)
+            least = violations.argmin()  # of the allowed ones, this is the shortest step
+            if violations[least] < 0.9 * best.violation:
+                last_progress = step
+            if violations[least] < best.violation:
+                best = Point(candidates[least], violations[least])
+            taken = STEP_LENGTHS.tolist().index(OVERSHOOT)
+            if violations[least] == 0 or violations[taken] > 2 * point.violation:
+                taken = int(least)
+            point = Point(candidates[taken], violations[taken])
+        return best
+
+    def _along_the_gradient(self, point: Point) -> Floats:
+        """Genes for each of the step lengths. The gradient comes from finite differences."""
+        reals, genes = np.flatnonzero(~self.space.is_integer), point.genes.copy()
         for group in self.space.share_groups:
             genes[group] /= max(genes[group].sum(), 1)
         steps = np.where(genes[reals] > 0.5, -DIFFERENCE, DIFFERENCE)
         nearby = np.tile(genes, (len(reals), 1))
         nearby[np.arange(len(reals)), reals] += steps
+        slopes = (self.violations(nearby) - point.violation) / steps
         gradient = np.zeros(len(genes))
-        gradient[reals] = np.nan_to_num(
-            (self.violations(nearby) - self.violation) / steps, posinf=0, neginf=0
-        )
-        # Each number moves in proportion to the room that it has in that direction.
+        gradient[reals] = np.where(np.isfinite(slopes), slopes, 0)
+        # Small numbers take small steps, and so do those that are moving toward a near end.
         direction = -gradient * np.where(gradient > 0, genes, 1 - genes) * (genes + 0.01)
-        if (fall := -gradient @ direction) <= 0:
-            return False
-        moves = STEP_LENGTHS[:, None] * direction * self.violation / fall
-        candidates = (genes + moves).clip(0, self.space.top)
-        violations = self.violations(candidates)
-        best = violations.argmin()  # of the allowed ones, this is the shortest step
-        is_progress = violations[best] < 0.9 * self.violation or not self.space.is_integer.any()
-        return is_progress and self.accept(candidates[best], violations[best])
+        fall = -gradient @ direction
+        newton_step = direction * point.violation / fall if fall > 0 else 0 * genes
+        return (genes + STEP_LENGTHS[:, None] * newton_step).clip(0, self.space.top)
 
-    def change_an_integer(self) -> bool:
+    def of_one_integer(self, start: Point) -> Point:
         """The change with the least regret for each unit of violation that it removes."""
-        proposal, present = self.proposal, self.genes.astype(np.int64)
-        is_other = np.arange(proposal.regrets.shape[1]) != present[:, None]
+        proposal = self.proposal
+        is_other = np.arange(proposal.regrets.shape[1]) != start.genes[:, None]
         entries, options = np.nonzero(is_other & np.isfinite(proposal.regrets))
-        regrets = proposal.regrets[entries, options]
-        order = np.argsort(regrets, kind="stable")
-        for start in range(0, len(order), CHANGES_AT_ONCE):
-            tried = order[start : start + CHANGES_AT_ONCE]
-            follows = proposal.leaders == entries[tried, None]
-            candidates = np.where(follows, proposal.values[:, options[tried]].T, self.genes)
-            violations = self.violations(candidates)
-            if (helps := np.flatnonzero(violations < self.violation)).size:
-                best = helps[
-                    (regrets[tried][helps] / (self.violation - violations[helps])).argmin()
-                ]
-                return self.accept(candidates[best], violations[best])
-        return False
+        order = np.argsort(proposal.regrets[entries, options], kind="stable")
+        entries, options = entries[order], options[order]
 
-    def retreat(self) -> None:
+        def changed(which: slice) -> Floats:
+            follows = proposal.leaders == entries[which, None]
+            return np.where(follows, proposal.values[:, options[which]].T, start.genes)
+
+        for first in range(0, len(order), CHANGES_AT_ONCE):
+            which = slice(first, first + CHANGES_AT_ONCE)
+            candidates, regrets = changed(which), proposal.regrets[entries[which], options[which]]
+            violations = self.violations(candidates)
+            if (helpful := np.flatnonzero(violations < start.violation)).size:
+                best = helpful[
+                    (regrets[helpful] / (start.violation - violations[helpful])).argmin()
+                ]
+                return self.of_reals(Point(candidates[best], violations[best]))
+        # A change may help only once the real numbers have made room for it.
+        for genes in changed(slice(0 if self.space.is_discrete else CHANGES_WITH_REALS)):
+            point = self.of_reals(self.least_violating(genes[None]))
+            if point.violation < 0.5 * start.violation:
+                return point
+        return start
+
+    def retreat(self, start: Point) -> Point:
         """Go toward the ends of the ranges, or toward random decisions, until one is allowed.
         This serves where the violation shows no direction, for example if it is only 0 or 1."""
-        space, rng = self.space, np.random.default_rng(0)
+        space, rng, best = self.space, np.random.default_rng(0), start
         aims = np.vstack([0 * space.top, space.top, varied_genes(space, rng, RANDOM_AIMS)])
-        least_regret = np.sort(self.proposal.regrets, axis=1)[:, :2].max(axis=1)
-        turn = least_regret.argsort().argsort() / max(space.is_integer.sum(), 1)
-        start = self.genes
+        next_best_regret = np.sort(self.proposal.regrets, axis=1)[:, :2].max(axis=1)
+        turn = next_best_regret.argsort().argsort() / max(space.is_integer.sum(), 1)
         for fraction in FRACTIONS:
-            integers = np.where(turn < fraction, aims, start)
-            candidates = np.where(space.is_integer, integers, start + fraction * (aims - start))
-            violations = self.violations(candidates)
-            self.accept(candidates[violations.argmin()], violations.min())
-            if self.violation == 0:
-                return
-
-    def accept(self, genes: Floats, violation: float) -> bool:
-        if violation >= self.violation:
-            return False
-        self.genes, self.violation = genes, violation
-        return True
+            integers = np.where(np.minimum(turn, 0.99) < fraction, aims, start.genes)
+            reals = start.genes + fraction * (aims - start.genes)
+            point = self.least_violating(np.where(space.is_integer, integers, reals))
+            if point.violation < best.violation:
+                best = point
+            if best.violation == 0:
+                break
+        return best

@@ -10,7 +10,6 @@ from ...formulations.custom.instance import VIOLATION_TOLERANCE
 from ...formulations.family import Family
 from ...formulations.quantities import Floats
 from ...formulations.spaces import DecisionSpace
-from ...solvers.gaps import ranking_costs
 
 RANDOM_PROBES = 12
 NEAR_EDGE = 1e-3
@@ -60,11 +59,11 @@ class Rewards:
         return self.family.score_stack(self.instance, self.space.decode(genes))
 
 
-def rank_rewards(costs: Floats, violations: Floats) -> Floats:
+def rank_rewards(costs: Floats) -> Floats:
     """The learners' rewards for several decisions on one instance, which lie along the last axis.
 
-    A reward is the share of the other decisions that are worse, less the share that are better.
-    It is the same for costs of any size, sign or tail, and it needs no weight for a penalty.
+    A reward is the share of the other decisions that cost more, less the share that cost less.
+    It is the same for costs of any size, sign or tail.
     """
-    ranks = ranking_costs(costs, violations, VIOLATION_TOLERANCE)
-    return np.sign(ranks[..., None, :] - ranks[..., :, None]).mean(axis=-1)
+    own, others = costs[..., :, None], costs[..., None, :]
+    return (others > own).mean(axis=-1) - (others < own).mean(axis=-1)

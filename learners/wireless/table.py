@@ -15,7 +15,7 @@ class PublishedDrooSettings(DrooSettings):
     learning_rate: float = Field(0.01, gt=0, le=1, description="of Adam, at the start")
     last_rate: float = Field(1.0, ge=0, le=1, description="the last rate, over the first")
     batch_size: int = Field(128, ge=1, le=4096, description="instances in an update")
-    noise: float = Field(0.0, ge=0, description="on the scores of further candidates in training")
+    noisy_candidates: int = Field(0, ge=0, le=4096, description="more, from noisy scores")
 
 
 LEARNERS = {
