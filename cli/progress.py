@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..comparisons.formatting import percent
+from ..comparisons.formatting import percent, share
 from ..solvers.gaps import solver_gap
 from .printing import note
 
@@ -68,4 +68,12 @@ def bar(name: str) -> Iterator[Callable[..., None]]:
 @contextmanager
 def training_bar(name: str) -> Iterator[Callable[[float, Any], None]]:
     with bar(f"training {name}") as advance:
-        yield lambda done, point: advance(done, f"validation gap {percent(point['gap'])}")
+        yield lambda done, point: advance(done, validation_figures(point))
+
+
+def validation_figures(point: dict[str, Any]) -> str:
+    """For a point of a learning curve. Its gap leaves out the decisions that are not allowed."""
+    figures = f"validation gap {percent(point['gap'])}"
+    if point["allowed"] is not None and point["allowed"] < 1:
+        figures += f" ({share(point['allowed'])} of decisions allowed)"
+    return figures

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from ..comparisons.formatting import percent
 from ..formulations.families import find_family
 from ..learners.table import learner_named
 from .instances import check_output, own_options
 from .printing import note
-from .progress import training_bar
+from .progress import training_bar, validation_figures
 
 
 def train(
@@ -42,7 +41,7 @@ def train(
     done = agent.training
     note(
         f"wrote {output}: {entry.name}, {done.steps:,} steps in {done.seconds:.1f} s, reward "
-        f"'{agent.reward}', validation gap {percent(done.validation['gap'])} with the saved "
+        f"'{agent.reward}', {validation_figures(done.validation)} with the saved "
         f"weights, from step {done.validation['steps']:,}"
     )
     if done.stopped_by == "interrupt":

@@ -22,12 +22,6 @@ class Episodes:
             return self.source
         return self.checked(self.source.draw(fresh_seed(rng), "train"))
 
-    def in_play(self, drawn: Any) -> Any:
-        """The instance of an environment's last reset. A fixed one needs no reset."""
-        if drawn is None and not isinstance(self.source, Instance):
-            raise InputError("this environment has no instance yet; call reset first")
-        return self.source if drawn is None else drawn
-
     def checked(self, instance: Any) -> Any:
         family = family_of(self.example)
         if family.sizes(instance) != (sizes := family.sizes(self.example)):

@@ -22,6 +22,7 @@ class Validation:
     def __init__(self, generator: InstanceSource, count: int) -> None:
         self.instances = [generator.draw(seed, "validation") for seed in range(count)]
         self.optima: list[float | None] = [None] * count
+        self.family_figures = family_of(self.instances[0]).curve_figures if count else ()
         spent = 0.0
         for n, instance in enumerate(self.instances):
             if spent < SECONDS_FOR_OPTIMA:
@@ -45,7 +46,7 @@ class Validation:
             "gap": [gap for gap in gaps if gap is not None],
             "optimum": [] if None in optima else optima,  # to compare with the mean cost
         }
-        for name in family_of(self.instances[0]).curve_figures if self.instances else ():
+        for name in self.family_figures:
             figures[name] = [getattr(score, name) for score in scores]
         return {name: float(np.mean(each)) if each else None for name, each in figures.items()}
 

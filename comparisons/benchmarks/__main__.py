@@ -15,6 +15,8 @@ SUITES = {
     "genetic": "heuristics:against_stock_deap",
     "own": "own_problems:genetic",
     "variants": "variants:genetic",
+    "own-learners": "general_learners:on_the_examples",
+    "droo": "general_learners:on_wireless",
     "steps": "heuristics:steps",
     "methods": "gaps:methods",
     "published": "gaps:published",

@@ -35,7 +35,7 @@ class GeneralPolicy(Policy):
         self.layout = Layout.from_dict(fits["layout"])
         self.register_buffer("scales", torch.ones(2, 3, fits["columns"], dtype=torch.float64))
         self.input_count = 2 * fits["columns"]
-        self.options = max(part.options for part in self.layout.parts.values())
+        self.options = self.layout.options
 
     def misfit(self, instance: Instance) -> str | None:
         try:
@@ -108,6 +108,21 @@ class GeneralLearner(Learner):
         """Raise `InputError` unless this learner fits the decision."""
         raise NotImplementedError
 
+    def refusal(self, layout: Layout, purpose: str) -> InputError:
+        """For a decision that this learner does not fit. It names the learner that does."""
+        reals = [name for name, part in layout.parts.items() if part.kind != "Integers"]
+        is_users_own = not self.family.is_built_in and self.family.base_name == self.family.name
+        if reals:
+            found, fix = f"real numbers ({', '.join(reals)})", "train ddpg"
+            if is_users_own and len(reals) < len(layout.parts):
+                fix += ", or add a function complete(data, decision) that works those out"
+        else:
+            found = f"integers with up to {layout.options:,} options"
+            fix = "train dqn or droo" if layout.options <= 2 else "train dqn"
+            if layout.options > MOST_OPTIONS:
+                fix = "train ddpg"
+        return InputError(f"{purpose}, but a decision of {self.family.name} has {found}; {fix}")
+
     def more_fits(self, example: Instance, rows: Floats) -> dict[str, Any]:
         """What the policy's network depends on, beyond the layout. `rows` are sample inputs."""
         return {}
@@ -127,22 +142,6 @@ class GeneralLearner(Learner):
         if any(space.slices != self.space.slices for space in spaces):
             raise InputError(ONE_SIZE)
         return spaces
-
-
-def unfit_space(learner: str, layout: Layout, needs: str) -> InputError:
-    """The refusal of a decision that this learner does not fit. It names the one that does."""
-    reals = [name for name, part in layout.parts.items() if part.kind != "Integers"]
-    options = max(part.options for part in layout.parts.values())
-    if reals:
-        found, fix = f"real numbers in {' and '.join(reals)}", "train ddpg"
-        if len(reals) < len(layout.parts):
-            fix += ", or give the family a function complete(data, decision) that works them out"
-    elif options > MOST_OPTIONS:
-        found, fix = f"integers with {options:,} options", "train ddpg"
-    else:
-        found = f"integers with up to {options} options"
-        fix = "train dqn or droo" if options <= 2 else "train dqn"
-    return InputError(f"{learner} is for {needs}, but this decision has {found}; {fix}")
 
 
 def _rows(layout: Layout, instances: list[Instance], space: DecisionSpace) -> Floats:

@@ -1,11 +1,11 @@
 """`ddpg`: a deterministic actor that follows a critic's gradient, for real and mixed decisions.
 
-It departs from the DDPG of Lillicrap et al. (2016) in these ways:
+It departs from the usual DDPG in these ways:
 
 - An episode is one step. The critic's target is then the reward alone, with no discount and no
   target networks.
 - Each instance is played several times, with Gaussian noise that falls during training. The
-  reward is a decision's rank among these.
+  reward is the rank of a decision's penalised cost among these.
 - The critic is of first order in the action. It takes the state s and the actor's action u, and
   its outputs g give Q(s, a) = Q(s, u) + g(s, u) · (a - u). The actor needs only this gradient, and
   a critic of the whole Q spends most of its weights on the part that no action changes.
@@ -30,7 +30,7 @@ from ...formulations.spaces import DecisionSpace
 from ..replay import Replay
 from ..settings import GeneralDdpgSettings
 from .actions import Actions, width_of
-from .base import GeneralLearner, GeneralPolicy, unfit_space
+from .base import GeneralLearner, GeneralPolicy
 from .layout import MOST_OPTIONS, Layout
 from .networks import Optimiser, SharedNetwork, on_grid
 from .penalty import Penalty
@@ -80,9 +80,8 @@ class Ddpg(GeneralLearner):
         self.rewards = Replay(self.capacity, settings.plays)
 
     def check_space(self, layout: Layout) -> None:
-        options = max(part.options for part in layout.parts.values())
-        if self.space.is_discrete and options <= MOST_OPTIONS:
-            raise unfit_space("ddpg", layout, "real and mixed decisions")
+        if self.space.is_discrete and layout.options <= MOST_OPTIONS:
+            raise self.refusal(layout, "ddpg is for real and mixed decisions")
 
     def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
         self.play(rng, progress)

@@ -1,13 +1,15 @@
 """`dqn`: deep Q-learning for a decision of integers.
 
-It departs from the DQN of Mnih et al. (2015) in these ways:
+It departs from the usual DQN in these ways:
 
 - There are too many decisions for one output each. So the network has an output for each option
   of each entry, and a decision's Q-value is the sum over its entries.
-- An episode is one step. The target is then the reward alone, with no discount and no target
-  network.
-- Each instance is played several times: greedily once, and then ε-greedily. The reward is a
-  decision's rank among these, so the network learns Q-values relative to their mean.
+- The first step chooses all entries at once. Each later step sees the decision so far, and changes
+  the one entry that gains most. Without those steps, all devices rush to the same server.
+- Every step gives a whole decision, which is scored at once. So the discount is 0, the target is
+  the reward alone, and there is no target network.
+- Each state is played several times: greedily once, and then ε-greedily. The reward is the rank of
+  a decision's penalised cost among these, so Q-values are relative to their mean.
 - ε is set by the number of entries that it changes, so that it suits any size.
 """
 
@@ -23,7 +25,7 @@ from ...formulations.quantities import Floats, Ints
 from ...formulations.spaces import DecisionSpace
 from ..replay import Replay
 from ..settings import DqnSettings
-from .base import GeneralLearner, GeneralPolicy, unfit_space
+from .base import GeneralLearner, GeneralPolicy
 from .layout import MOST_OPTIONS, Layout
 from .networks import Optimiser, SharedNetwork, on_grid
 from .penalty import Penalty
@@ -91,9 +93,8 @@ class Dqn(GeneralLearner):
         self.rewards = Replay(self.capacity, settings.plays)
 
     def check_space(self, layout: Layout) -> None:
-        options = max(part.options for part in layout.parts.values())
-        if not self.space.is_discrete or options > MOST_OPTIONS:
-            raise unfit_space("dqn", layout, f"integers with at most {MOST_OPTIONS} options")
+        if not self.space.is_discrete or layout.options > MOST_OPTIONS:
+            raise self.refusal(layout, f"dqn is for integers with at most {MOST_OPTIONS} options")
 
     def advance(self, rng: np.random.Generator, step: int, progress: float) -> int:
         self.play(rng, progress)

@@ -1,19 +1,18 @@
 """`droo`: a network scores binary choices, a few candidates are made from the scores, and the
 network learns from the best of them. This is DROO (Huang, Bi and Zhang, 2020).
 
-With the settings that the family of that paper gives it, it departs from the authors' code in
-these ways:
+With the published settings, it departs from the authors' code in these ways:
 
 - Frames are drawn afresh, and are not read from a fixed data set.
 - A trained agent no longer learns, and it always scores as many candidates as training starts with.
 - There are at most `candidates` of them, which matters only above 64 devices.
 
-Its default settings for any other family also depart in these ways:
+Its settings for any other problem also depart in these ways:
 
 - One network with scaled inputs is shared by all devices, and its learning rate falls.
-- In training, as many candidates again come from noisy scores. The others all keep the order of
-  the scores, so they could never teach a shared network that this order is wrong.
-- An allowed candidate beats any other, and of those that are not allowed the nearest wins.
+- More candidates come from noisy scores. The others all keep the order of the scores, so they
+  could never teach a shared network that this order is wrong.
+- An allowed candidate beats any other. If the first is not allowed, its repair is a candidate too.
 """
 
 from typing import Any
@@ -31,7 +30,7 @@ from ...solvers.gaps import is_allowed_rank, ranking_costs
 from ...solvers.general.landscape import SEARCH_TOLERANCE
 from ..replay import Replay
 from ..settings import DrooSettings
-from .base import GeneralLearner, GeneralPolicy, unfit_space
+from .base import GeneralLearner, GeneralPolicy
 from .layout import Layout
 from .networks import Optimiser, SharedNetwork, flat_network
 from .repair import Proposal, repaired
@@ -86,9 +85,8 @@ class DrooPolicy(GeneralPolicy):
         logits = self.logits(inputs)[0].cpu().numpy()
         rng = np.random.default_rng(0)  # the same instance always gets the same decision
         ordered = quantised(logits, self.most_candidates(space))
-        return as_proposal(
-            self.best_candidate(instance, space, logits, ordered, rng)[0], logits, space
-        )
+        best, _ = self.best_candidate(instance, space, logits, ordered, rng)
+        return as_proposal(best, logits, space)
 
     def best_candidate(
         self,
@@ -138,8 +136,8 @@ class Droo(GeneralLearner):
         self.register_buffer("largest_winner", torch.tensor(0))
 
     def check_space(self, layout: Layout) -> None:
-        if not self.space.is_discrete or any(part.options > 2 for part in layout.parts.values()):
-            raise unfit_space("droo", layout, "binary decisions")
+        if not self.space.is_discrete or layout.options > 2:
+            raise self.refusal(layout, "droo is for binary decisions")
 
     def more_fits(self, example: Instance, rows: Floats) -> dict[str, Any]:
         observation = self.family.observe(example)

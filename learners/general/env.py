@@ -94,8 +94,9 @@ class GeneralEnv(gymnasium.Env[Any, Any]):
 
     def action_for(self, decision: Any) -> Any:
         """The action that plays a decision, or a dict with its keys, on the present instance."""
-        instance = self.episodes.in_play(self.instance)
-        space = self.family.space(instance)
+        if self.instance is None:
+            raise gymnasium.error.ResetNeeded("call reset before action_for")
+        instance, space = self.instance, self._space
         genes = space.encode(self.family.choices_of(instance, read_decision(instance, decision)))
         if not isinstance(self.action_space, spaces.Box):
             return genes.astype(self.action_space.dtype)

@@ -46,6 +46,11 @@ class Layout:
         parts = {name: PartLayout(**part) for name, part in stored["parts"].items()}
         return cls(stored["grid"], stored["data"], parts)
 
+    @property
+    def options(self) -> int:
+        """The most that any integer of the decision can have."""
+        return max(part.options for part in self.parts.values())
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 

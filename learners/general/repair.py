@@ -22,7 +22,7 @@ DIFFERENCE = 1e-7
 STEP_LENGTHS = np.array([0.3, 0.6, 1.001, 1.02, 1.1, 1.3, 1.6, 2, 3])  # in Newton steps
 OVERSHOOT = 1.3
 CHANGES_AT_ONCE = 128
-CHANGES_WITH_REALS = 6
+CHANGES_WITH_REALS = 32
 RANDOM_AIMS = 8
 FRACTIONS = np.array([0.001, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # of the way to an aim
 

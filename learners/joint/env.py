@@ -12,6 +12,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from ...formulations.errors import InputError, require_known
+from ...formulations.families import read_decision
 from ...formulations.joint.instance import JointInstance, Schedule
 from ...formulations.joint.stepper import SlotStepper
 from ...formulations.quantities import Bools, Floats, Ints
@@ -79,6 +80,14 @@ class JointEnv(gymnasium.Env[Any, Any]):
         if self.stepper is None or self.stepper.observation is not None:
             return None
         return self.stepper.schedule
+
+    def action_for(self, decision: Any) -> Ints:
+        """The action that plays the present slot of a decision, or of a dict with its keys."""
+        if self.stepper is None or self.stepper.observation is None:
+            raise gymnasium.error.ResetNeeded("call reset before action_for")
+        schedule: Any = read_decision(self.instance, decision)
+        batches = self.instance.batch_for(schedule.batch)
+        return np.concatenate([schedule.place[self._slot], batches[self._slot]])
 
     def places_in_range(self) -> Bools:
         """N×(M+1)"""
