@@ -106,7 +106,7 @@ class GeneralDdpgSettings(GeneralSettings):
         24, ge=4, le=256, multiple_of=4, description="decisions scored on each training instance"
     )
     noise: float = Field(0.5, gt=0, description="standard deviation of the noise, at the start")
-    allowed_share: float = Field(0.4, gt=0, le=1, description="aimed at, before any repair")
+    allowed_share: float = Field(0.6, gt=0, le=1, description="aimed at, before any repair")
     last_noise: float = Field(0.1, gt=0, description="the same, at the end")
     entropy: float = Field(0.1, gt=0, description="weight of the integers' entropy, at the start")
     last_entropy: float = Field(0.02, gt=0, description="the same, at the end")

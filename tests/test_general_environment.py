@@ -42,7 +42,8 @@ def test_the_action_for_a_decision_plays_that_decision(family, instance):
     env.reset()
     total, ended = 0.0, False
     while not ended:
-        assert (action := env.action_for(best.decision)) in env.action_space
+        action = env.action_for(best.decision)
+        assert action in env.action_space
         _, reward, ended, _, _ = env.step(action)
         total += reward
     assert evaluate(instance, env.decision).cost == pytest.approx(best.cost, rel=1e-5)

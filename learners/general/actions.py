@@ -31,8 +31,9 @@ class Actions:
         self.is_choice = np.zeros(space.size, bool)
         self.leaders = np.arange(space.size)
         self.equal_share = np.zeros(space.size)  # 0 for a gene that is no share
-        for group in space.share_groups:
-            self.equal_share[group] = 1 / (group.stop - group.start)
+        self.share_group = np.zeros(space.size, np.int64)  # from 1, and 0 for the same genes
+        for n, group in enumerate(space.share_groups, start=1):
+            self.equal_share[group], self.share_group[group] = 1 / (group.stop - group.start), n
         choices = {name: part for name, part in layout.parts.items() if _is_choice(part)}
         for name, part in layout.parts.items():
             if name in choices:
@@ -73,6 +74,9 @@ class Actions:
         genes = self.genes(outputs, self.best_options(outputs, tops), tops)
         each_option = np.indices((self.width, len(genes)))[0]
         values = self.genes(outputs[None], each_option, tops).T
+        totals = np.bincount(self.share_group, genes)[self.share_group]
+        divisors = np.where(self.share_group > 0, np.maximum(totals, 1), 1)
+        genes, values = genes / divisors, np.minimum(values / divisors[:, None], tops[:, None])
         scores = self.scores(outputs, tops)
         regrets = scores.max(axis=1, keepdims=True) - scores
         regrets[~self.is_choice] = np.inf

@@ -38,7 +38,9 @@ from .repair import Proposal
 from .rewards import rank_rewards
 
 INSTANCES_PER_UPDATE = 8
-LARGEST_FREE_OUTPUT = 6.0
+LARGEST_FREE_OUTPUT = 7.0
+LARGEST_FREE_TOTAL = 1.3
+OUTPUT_PENALTY = 0.01
 RANDOM_CHOICES = 1.0  # in each play, so that no option is given up for good
 LEAST_WEIGHT = 0.1  # of the real outputs for an option that the actor does not take
 ACTOR_RATE = 0.3  # of the critic's, which must keep up with it
@@ -159,9 +161,19 @@ class Ddpg(GeneralLearner):
         of_reals = (
             (chances + LEAST_WEIGHT * exists)[:, actions.leaders].detach() * gradients * outputs
         )
-        excess = (outputs.abs() - LARGEST_FREE_OUTPUT).relu()
-        gain = torch.where(is_choice, of_choices, of_reals) - 0.01 * excess.square()
-        self.actor_optimiser.descend(-gain.mean(), ACTOR_RATE * self.learning_rate(progress))
+        gain = torch.where(is_choice, of_choices, of_reals).mean()
+        loss = OUTPUT_PENALTY * self.excess(outputs, chances[:, actions.leaders].detach()) - gain
+        self.actor_optimiser.descend(loss, ACTOR_RATE * self.learning_rate(progress))
+
+    def excess(self, outputs: Tensor, chances: Tensor) -> Tensor:
+        """How far the outputs are out on the flat, where a change has no effect: beyond the ends
+        of a range, or with shares that sum to far more than 1."""
+        beyond_ends = (outputs.abs() - LARGEST_FREE_OUTPUT).relu().square().mean()
+        equal_shares = self.policy.tensor(self.actions.equal_share)
+        shares = equal_shares * (chances * outputs.clamp(max=30).exp()).sum(dim=-1)
+        groups = self.policy.tensor(self.actions.share_group).long()
+        totals = shares.new_zeros(len(shares), int(groups.max()) + 1).index_add(1, groups, shares)
+        return beyond_ends + (totals / LARGEST_FREE_TOTAL).clamp(min=1).log().square().mean()
 
 
 def _falling(first: float, last: float, progress: float) -> float:

@@ -22,7 +22,7 @@ DIFFERENCE = 1e-7
 STEP_LENGTHS = np.array([0.3, 0.6, 1.001, 1.02, 1.1, 1.3, 1.6, 2, 3])  # in Newton steps
 OVERSHOOT = 1.3
 CHANGES_AT_ONCE = 128
-CHANGES_WITH_REALS = 32
+HARMFUL_CHANGES = 32
 RANDOM_AIMS = 8
 FRACTIONS = np.array([0.001, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1])  # of the way to an aim
 
@@ -51,15 +51,14 @@ class Point(NamedTuple):
 def repaired(instance: Instance, space: DecisionSpace, proposal: Proposal) -> Floats:
     """The genes of an allowed decision near the proposal, or else of the nearest to allowed."""
     moves = Moves(instance, space, proposal)
-    point = moves.of_reals(moves.least_violating(proposal.genes[None]))
-    for _ in range(2 * int(space.is_integer.sum())):
-        if point.violation == 0:
+    best = moves.descent(proposal.genes)
+    if best.violation > 0:
+        best = moves.retreat(best)
+    for genes in moves.fresh_starts():
+        if best.violation == 0:
             break
-        changed = moves.of_one_integer(point)
-        if changed.violation >= point.violation:
-            break
-        point = changed
-    return point.genes if point.violation == 0 else moves.retreat(point).genes
+        best = min(best, moves.descent(genes), key=lambda point: point.violation)
+    return best.genes
 
 
 class Moves:
@@ -77,6 +76,24 @@ class Moves:
     def least_violating(self, candidates: Floats) -> Point:
         violations = self.violations(candidates)
         return Point(candidates[violations.argmin()], violations.min())
+
+    def descent(self, genes: Floats) -> Point:
+        """Moves of the real numbers and of the integers, until none lowers the violation."""
+        point = self.of_reals(self.least_violating(genes[None]))
+        for _ in range(2 * int(self.space.is_integer.sum())):
+            if point.violation == 0:
+                break
+            changed = self.of_integers(point)
+            if changed.violation >= point.violation:
+                break
+            point = changed
+        return point
+
+    def fresh_starts(self) -> list[Floats]:
+        """All integers at their largest, and all at their smallest, with middling real numbers."""
+        space = self.space
+        starts = [np.where(space.is_integer, integers, 0.5) for integers in (space.top, 0)]
+        return starts if space.is_integer.any() else starts[:1]
 
     def of_reals(self, start: Point) -> Point:
         """Newton steps toward a violation of 0. They go a little too far, and may make it worse
@@ -116,33 +133,46 @@ class Moves:
         newton_step = direction * point.violation / fall if fall > 0 else 0 * genes
         return (genes + STEP_LENGTHS[:, None] * newton_step).clip(0, self.space.top)
 
-    def of_one_integer(self, start: Point) -> Point:
-        """The change with the least regret for each unit of violation that it removes."""
-        proposal = self.proposal
-        is_other = np.arange(proposal.regrets.shape[1]) != start.genes[:, None]
-        entries, options = np.nonzero(is_other & np.isfinite(proposal.regrets))
-        order = np.argsort(proposal.regrets[entries, options], kind="stable")
-        entries, options = entries[order], options[order]
-
-        def changed(which: slice) -> Floats:
-            follows = proposal.leaders == entries[which, None]
-            return np.where(follows, proposal.values[:, options[which]].T, start.genes)
-
-        for first in range(0, len(order), CHANGES_AT_ONCE):
-            which = slice(first, first + CHANGES_AT_ONCE)
-            candidates, regrets = changed(which), proposal.regrets[entries[which], options[which]]
-            violations = self.violations(candidates)
-            if (helpful := np.flatnonzero(violations < start.violation)).size:
-                best = helpful[
-                    (regrets[helpful] / (start.violation - violations[helpful])).argmin()
-                ]
-                return self.of_reals(Point(candidates[best], violations[best]))
-        # A change may help only once the real numbers have made room for it.
-        for genes in changed(slice(0 if self.space.is_discrete else CHANGES_WITH_REALS)):
-            point = self.of_reals(self.least_violating(genes[None]))
-            if point.violation < 0.5 * start.violation:
+    def of_integers(self, start: Point) -> Point:
+        """One change if any helps. Otherwise a change that may harm, and room is made for it."""
+        point = self._helpful_change(start)
+        if point is not start:
+            return self.of_reals(point)
+        entries, options = self._changes(start.genes)
+        for entry, option in zip(entries[:HARMFUL_CHANGES], options, strict=False):
+            harmed = self.least_violating(self._changed(start.genes, entry[None], option[None]))
+            point = self.of_reals(self._helpful_change(harmed, kept_entry=entry))
+            if point.violation < 0.9 * start.violation:
                 return point
         return start
+
+    def _helpful_change(self, start: Point, kept_entry: int = -1) -> Point:
+        """The change with the least regret for each unit of violation that it removes."""
+        entries, options = self._changes(start.genes)
+        entries, options = entries[entries != kept_entry], options[entries != kept_entry]
+        regrets = self.proposal.regrets[entries, options]
+        for first in range(0, len(entries), CHANGES_AT_ONCE):
+            some = slice(first, first + CHANGES_AT_ONCE)
+            candidates = self._changed(start.genes, entries[some], options[some])
+            violations = self.violations(candidates)
+            if (helpful := np.flatnonzero(violations < start.violation)).size:
+                removed = start.violation - violations[helpful]
+                best = helpful[(regrets[some][helpful] / removed).argmin()]
+                return Point(candidates[best], violations[best])
+        return start
+
+    def _changes(self, genes: Floats) -> tuple[Ints, Ints]:
+        """The entry and the option of every single change, from the least regret to the most."""
+        regrets = self.proposal.regrets
+        is_other = np.arange(regrets.shape[1]) != genes[:, None]
+        entries, options = np.nonzero(is_other & np.isfinite(regrets))
+        order = np.argsort(regrets[entries, options], kind="stable")
+        return entries[order], options[order]
+
+    def _changed(self, genes: Floats, entries: Ints, options: Ints) -> Floats:
+        """A row of genes for each change."""
+        follows = self.proposal.leaders == entries[:, None]
+        return np.where(follows, self.proposal.values[:, options].T, genes)
 
     def retreat(self, start: Point) -> Point:
         """Go toward the ends of the ranges, or toward random decisions, until one is allowed.
