@@ -1,6 +1,5 @@
 """A variant's model equals its evaluator whichever way a quantity is pushed, or is refused."""
 
-import math
 from types import SimpleNamespace
 
 import numpy as np
@@ -52,7 +51,9 @@ def test_joint_agrees_at_fixed_decisions_with_every_kind_of_sharing(seed):
 def test_partial_is_proven_and_no_search_beats_it(seed):
     base = awkward_partial(seed, 2, ["p1", "p2", "p3"][seed % 3])
     instance = variant_of(base, objective=PARTIAL[(seed + seed // 6) % len(PARTIAL)])
-    best = solve(instance, "pyomo", gap=1e-2)
+    best = solve(instance, "pyomo", gap=1e-2, time_limit=5)
+    found = verify_instance(instance)
+    assert found, str(found)
     searched = solve(instance, "local-search", time_limit=0.5)
     assert best.status in ("optimal", "infeasible")
     assert not searched.score.allowed or searched.cost >= best.bound - 1e-5 * abs(best.bound)
@@ -109,7 +110,7 @@ def changes_an_alias(data, q):
         lambda data, q: np.median(q.delay),
         lambda data, q: q.energy[q.offloaded > 0].sum(),
         lambda data, q: q.delay.argmax(),
-        lambda data, q: math.log(q.cost),
+        lambda data, q: float(q.cost),
         lambda data, q: (q.energy.sum(axis=0) > 0.5).sum(),
         lambda data, q: np.minimum(1 / q.offloaded.sum(), 5),
         lambda data, q: np.floor(q.cost),

@@ -1,6 +1,5 @@
 """A variant's instances, scores, errors and methods."""
 
-import math
 import pickle
 from pathlib import Path
 from types import SimpleNamespace
@@ -130,13 +129,13 @@ def test_limits_that_no_decision_meets_are_named():
 
 def test_without_a_model_exact_gives_the_gas_decision_and_no_bound():
     def objective(data, q):
-        return math.sqrt(q.cost)
+        return q.cost + np.median(q.delay)
 
     result = solve(
         variant_of(generate("joint", devices=8, slots=4), objective=objective), time_limit=1
     )
     assert result.status == "feasible" and result.bound is None
-    assert "math.sqrt(q.cost)" in result.details["no_proof"]
+    assert "np.median(q.delay)" in result.details["no_proof"]
 
 
 def test_the_battery_binds_and_the_ga_is_within_three_percent_of_a_proven_bound():

@@ -1,8 +1,10 @@
 """Objectives and constraints for variants, many of which push a quantity the wrong way."""
 
+import math
 from types import SimpleNamespace
 
 import numpy as np
+import pyomo.environ as pyo
 from offgap.formulations import from_dict
 from offgap.formulations.families import find_family
 
@@ -53,6 +55,7 @@ NONLINEAR_JOINT = [
     lambda data, q: q.cost / (1 + q.offloaded.sum()) - (q.energy * q.delay).sum(),
     lambda data, q: -(q.energy.sum() ** 2) / (q.energy**2).sum(),
     lambda data, q: q.cost - np.linalg.norm(q.energy[0]) + 2 ** q.trains.mean(),
+    lambda data, q: math.sqrt(q.cost) - pyo.log(1 + pyo.quicksum(q.delay[0])),
 ]
 # Each gives an amount. A test chooses a limit that binds.
 JOINT_AMOUNTS = [

@@ -13,7 +13,8 @@ from ..modelling import active_objective
 from .atoms import DOWN, UP, Writer
 from .formulas import TOLERANCE, Quantities, Verdict, base_objective
 from .operations import subtract
-from .symbols import Symbol, symbol_array, symbol_of, with_python_functions
+from .symbols import Symbol, symbol_array, symbol_of
+from .scalar_functions import with_scalar_functions
 from .terms import Term, constant, term_of
 
 AGREEMENT = 1e-7  # between a formula on symbols and on numbers, relative to its largest value
@@ -44,7 +45,7 @@ def build(instance: Any, form: str | None) -> Any:
             position = ",".join(str(n + 1) for n in index)
             rows[name, position] = _row(writer, amount.term, limit.term)
     model.limits = pyo.Constraint(list(rows), rule=rows, doc="the variant's constraints")
-    model.name = f"{family.name}, a variant of {model.name}"
+    model.name = f"{family.name}, a variant of {family.base_name}"
     return model
 
 
@@ -65,7 +66,7 @@ def _symbols(expressions: Any, name: str, samples: list[dict[str, Any]]) -> Any:
 def _traced(function: Any, instance: Any, q: Quantities) -> Any:
     """The function has run on numbers, so any error here means that it cannot take symbols."""
     try:
-        return call(with_python_functions(function), instance, q)
+        return call(with_scalar_functions(function), instance, q)
     except UserCodeError as error:
         raise CannotModelError(f"the variant has no model: {error}") from None
 

@@ -57,7 +57,7 @@ class Symbol(NDArrayOperatorsMixin):
     def __float__(self) -> NoReturn:
         raise CannotModelError(
             "it needs a quantity as a plain number, which a model does not know; use NumPy's "
-            "functions, such as np.log in place of math.log"
+            "functions, and leave out float() and int()"
         )
 
     __int__ = __index__ = __float__
@@ -91,25 +91,6 @@ def symbol_of(value: Any) -> Symbol:
     if isinstance(value, np.ndarray):
         value = value.item()
     return value if isinstance(value, Symbol) else Symbol(constant(value), value)
-
-
-def with_python_functions(function: Any) -> Any:
-    """A copy of a user's function in which Python's `max` and `min` take symbols."""
-    if not isinstance(function, FunctionType):
-        return function
-    extremes = {"max": np.maximum, "min": np.minimum}
-    ours = {name: partial(_extreme, name, ufunc) for name, ufunc in extremes.items()}
-    names = ours | function.__globals__
-    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
-    copy.__kwdefaults__ = function.__kwdefaults__
-    return copy
-
-
-def _extreme(name: str, ufunc: Any, *arguments: Any, **options: Any) -> Any:
-    values = list(arguments[0]) if len(arguments) == 1 else list(arguments)
-    if "key" in options or not any(isinstance(value, Symbol) for value in values):
-        return getattr(builtins, name)(values, **options)
-    return ufunc.reduce(symbol_array(values))
 
 
 def _objects(values: Any) -> Any:

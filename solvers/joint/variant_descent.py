@@ -274,12 +274,12 @@ class Descent:
             place[t] = best[operators.PLACE, t]
             self._try(place, self.now.batch)
 
-    def _options(self, i: int, plain: Prices, prices: Prices) -> tuple[Floats, dict[str, Any]]:
+    def _options(self, i: int, places: Ints, plain: Prices, prices: Prices) -> tuple[Floats, dict[str, Any]]:
         """The costs and quantities of device i's options, as T×places×batches."""
         data, now = self.data, self.now
-        places, t = np.arange(data.cells + 1), np.arange(data.slots)[:, None, None]
+        t = np.arange(data.slots)[:, None, None]
         place = np.repeat(now.place[None], len(places), axis=0)
-        in_range = np.c_[np.ones(data.slots, bool), data.cell_gain[:, i] > 0]
+        in_range = np.c_[np.ones(data.slots, bool), data.cell_gain[:, i] > 0][:, places]
         place[:, :, i] = (places * in_range).T
         batch = np.broadcast_to(now.batch, place.shape)
         outcome = simulate(data, place, data.batch_sizes[batch])
@@ -304,8 +304,9 @@ class Descent:
     def _plan(self, i: int, plain: Prices, prices: Prices, rng: np.random.Generator) -> None:
         """Let device i choose again, with the others held."""
         data, now, slots = self.data, self.now, np.arange(self.data.slots)
-        costs, values = self._options(i, plain, prices)
-        held = slots, now.place[:, i], now.batch[:, i]
+        in_range = np.flatnonzero(np.r_[True, data.cell_gain[:, i].any(axis=0)])
+        costs, values = self._options(i, in_range, plain, prices)
+        held = slots, in_range.searchsorted(now.place[:, i]), now.batch[:, i]
         added = (data.batch_sizes - now.outcome.counted[:, i, None]) / self.largest
         minimums = self._entries + slots
         costs += self._charges(now.over[minimums, None] - added, minimums)[:, None]
@@ -338,7 +339,7 @@ class Descent:
         best = merits(place, batch).argmin()
         if (place[:, best] != held[1]).any() or (batch[:, best] != held[2]).any():
             places, batches = now.place.copy(), now.batch.copy()
-            places[:, i], batches[:, i] = place[:, best], batch[:, best]
+            places[:, i], batches[:, i] = in_range[place[:, best]], batch[:, best]
             self._try(places, batches)
 
     def _priced_plans(
