@@ -18,7 +18,7 @@ from . import model
 from .instance import Allocation, PartialInstance
 from .physics import Loads
 
-LEAST_OFFLOAD = 1e-9
+LEAST_OFFLOAD, NEARLY_NOTHING = 1e-9, 1e-5
 
 
 @dataclass(eq=False)
@@ -106,20 +106,26 @@ def _model_times(m: Any, data: PartialInstance) -> tuple[list[Term], list[Term]]
 def read_allocation(m: Any) -> Allocation:
     """The solver's point, or one next to it that the evaluator scores as the solver did.
 
-    With ϑ = χ = 0 the server's time is 0 ÷ 0. A solver that is rewarded for time makes it long,
-    and a tiny ϑ on a tiny χ really takes that long.
+    With ϑ and χ near 0 the server's time is 0 ÷ 0, and a solver takes it as short or as long as
+    suits it. ϑ = 0 really makes it short, and a tiny ϑ on a tiny χ makes it last the whole round.
     """
-    data, shares = m.origin.instance, model.read_allocation(m)
-    is_idle = shares.offload < 100 * LEAST_OFFLOAD
-    if data.problem == "p3" or not is_idle.any() or not m.round_time.value:
-        return shares
-    seconds = m.round_time.value * pyo.value(m.unit_s) * (1 - 1e-6)
-    server = LEAST_OFFLOAD * Loads.of(data, shares.local_iterations).server_s / seconds
-    offload = np.where(is_idle, LEAST_OFFLOAD, shares.offload)
-    slow = replace(shares, offload=offload, server=np.where(is_idle, server, shares.server))
+    data, best = m.origin.instance, model.read_allocation(m)
+    if data.problem == "p3" or not m.round_time.value:
+        return best
 
     def rank(candidate: Allocation) -> tuple[bool, float]:
         score = evaluate(data, candidate)
         return not score.allowed, np.inf if score.cost is None else score.cost
 
-    return min([shares, slow], key=rank)
+    seconds = m.round_time.value * pyo.value(m.unit_s) * (1 - 1e-6)
+    slow_server = LEAST_OFFLOAD * Loads.of(data, best.local_iterations).server_s / seconds
+    for i in np.flatnonzero(best.offload < NEARLY_NOTHING):
+        is_it = np.arange(data.devices) == i
+        short = replace(best, offload=np.where(is_it, 0, best.offload))
+        long = replace(
+            best,
+            offload=np.where(is_it, LEAST_OFFLOAD, best.offload),
+            server=np.where(is_it, slow_server, best.server),
+        )
+        best = min([best, short, long], key=rank)
+    return best

@@ -13,8 +13,8 @@ from ..modelling import active_objective
 from .atoms import DOWN, UP, Writer
 from .formulas import TOLERANCE, Quantities, Verdict, base_objective
 from .operations import subtract
-from .symbols import Symbol, symbol_array, symbol_of
 from .scalar_functions import with_scalar_functions
+from .symbols import Symbol, symbol_array, symbol_of
 from .terms import Term, constant, term_of
 
 AGREEMENT = 1e-7  # between a formula on symbols and on numbers, relative to its largest value

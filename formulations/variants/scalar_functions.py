@@ -21,7 +21,9 @@ def with_scalar_functions(function: Any) -> Any:
         return function
     ours: dict[int, Any] = {}
     for module in (math, pyo):
-        own = {name: partial(_like_numpy, module, name) for name in LIKE_NUMPY if name in dir(module)}
+        own = {
+            name: partial(_like_numpy, module, name) for name in LIKE_NUMPY if name in dir(module)
+        }
         if module is pyo:
             own["quicksum"] = partial(sum)
         ours |= {id(getattr(module, name)): version for name, version in own.items()}

@@ -4,10 +4,8 @@ A symbol has no truth value, so NumPy and Python cannot choose between two of th
 Each also carries its value for a few sample decisions, by which the result is checked.
 """
 
-import builtins
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from types import FunctionType
 from typing import Any, NoReturn
 
 import numpy as np

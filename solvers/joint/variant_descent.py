@@ -274,7 +274,9 @@ class Descent:
             place[t] = best[operators.PLACE, t]
             self._try(place, self.now.batch)
 
-    def _options(self, i: int, places: Ints, plain: Prices, prices: Prices) -> tuple[Floats, dict[str, Any]]:
+    def _options(
+        self, i: int, places: Ints, plain: Prices, prices: Prices
+    ) -> tuple[Floats, dict[str, Any]]:
         """The costs and quantities of device i's options, as T×places×batches."""
         data, now = self.data, self.now
         t = np.arange(data.slots)[:, None, None]
