@@ -4,6 +4,7 @@ import pickle
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from offgap.formulations import InputError, build_model, evaluate, from_dict, generate
 from offgap.formulations.families import find_family

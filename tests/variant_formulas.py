@@ -44,7 +44,8 @@ LINEAR_JOINT = [
     lambda data, q: q.cost - ((q.batch > 0) + (q.late > 0)).sum() + (~(q.batch > 40)).any() * 0.1,
     lambda data, q: np.concatenate([q.energy.ravel(), -q.delay.T[0]]).clip(-0.1, 0.3).mean(),
     lambda data, q: np.einsum("tn,n->", q.delay, data.power_w) - np.average(q.energy[:, ::-1]),
-    lambda data, q: q.cost - np.log(q.batch).sum(),  # only if every device trains
+    # This has a value only if every device that can train does so.
+    lambda data, q: q.cost - np.log(q.batch + (len(data.batch_sizes) == 1)).sum(),
     running_total,
 ]
 NONLINEAR_JOINT = [
