@@ -31,22 +31,23 @@ def sections(
     """Also writes each table as CSV and as LaTeX."""
     terms, settings = Terms.of(done.runs), varied_settings(done)
     summary = by_information(summary)
+    is_heuristic = any(each.get("details", {}).get("no_proof") for each in done.optima.values())
+    solver = "reference run" if is_heuristic else "exact solver"
     for setting in settings:
         points = _points(done, setting, summary.index)
-        table = _table(dict(list(points.items())[:MOST_VALUES]), summary, terms)
+        table = _table(dict(list(points.items())[:MOST_VALUES]), summary, terms, solver)
         title = f"{terms.gap_name.capitalize()} by {terms.label(setting)}"
         frame = pd.concat(points, names=[setting]).reset_index()
-        name, caption = file_stem(f"{prefix}by-{setting}"), f"{done.study.title}. {title}."
-        folder.write_table(name, with_reconstructions(frame, terms), table, caption)
         text = f"Mean gaps to {terms.the_optimum}"
         if terms.is_absolute:
             text += f", in {terms.gap_unit or 'the unit of the objective'}"
         if others := [terms.label(each).text for each in settings if each != setting]:
             text += f", over all values of: {', '.join(others)}"
-        text += (
-            ". Brackets give the share of runs that met the hard constraints, if not all did. "
-            f"tables/{name}.csv also has the intervals and each method's decision time."
-        )
+        if not done.runs["allowed"].all():
+            text += ". Brackets give the share of runs that met the hard constraints"
+        name, caption = file_stem(f"{prefix}by-{setting}"), f"{done.study.title}. {title}. {text}."
+        folder.write_table(name, with_reconstructions(frame, terms), table, caption)
+        text += f". tables/{name}.csv also has the intervals and each method's decision time."
         if len(points) > MOST_VALUES:
             text += f" It has all {len(points):,} values, and this table has {MOST_VALUES}."
         yield Section(title, text, table)
@@ -69,7 +70,9 @@ def _points(done: Comparison, setting: str, methods: pd.Index) -> dict[object, p
     return points
 
 
-def _table(points: dict[object, pd.DataFrame], summary: pd.DataFrame, terms: Terms) -> Table:
+def _table(
+    points: dict[object, pd.DataFrame], summary: pd.DataFrame, terms: Terms, solver: str
+) -> Table:
     columns = [
         (spelled_value(value), [_cell(line, terms) for _, line in lines.iterrows()])
         for value, lines in points.items()
@@ -79,8 +82,8 @@ def _table(points: dict[object, pd.DataFrame], summary: pd.DataFrame, terms: Ter
     if exact["exact_proven"].isna().all():
         return table
     below = [
-        ["exact solver", "mean time (s)", *(number(each, 2) for each in exact["exact_seconds"])],
-        ["exact solver", "instances proven", *map(share, exact["exact_proven"])],
+        [solver, "mean time (s)", *(number(each, 2) for each in exact["exact_seconds"])],
+        [solver, "instances proven", *map(share, exact["exact_proven"])],
     ]
     starts = *table.group_starts, len(table.rows)
     return replace(table, rows=table.rows + below, group_starts=starts)
