@@ -60,10 +60,12 @@ class Origin:
 def active_objective(model: Any) -> Any:
     """The model's one active objective."""
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1:
+    if not objectives:
+        raise InputError("the model has no active objective, and needs one")
+    if len(objectives) > 1:
         raise InputError(
             f"the model has {len(objectives)} active objectives and needs one; "
-            "call model.cost.deactivate() when you add your own"
+            f"call model.{objectives[0].name}.deactivate() when you add your own"
         )
     return objectives[0]
 
