@@ -22,6 +22,7 @@ class WirelessFamily(KeyedFamily):
     generator_type = WirelessGenerator
     objective = Objective(Label("weighted rate", "bit/s"), "max")
     labels = {  # noqa: RUF012
+        "devices": Label("number of devices"),
         "offloaded": Label("offloaded share"),
         "harvest": Label("harvest share"),
         "power_w": Label("power of the access point", "W"),
