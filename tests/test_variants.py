@@ -60,7 +60,7 @@ def test_the_score_is_the_variants_with_the_bases_figures():
     assert base.delay_s == pytest.approx(outcome.finish.mean())
     score = evaluate(instance.replace(battery_j=used * (1 - 1e-7)), schedule)
     assert score.allowed and score.cost == pytest.approx(base.cost + 0.5 * 20 * base.delay_s)
-    assert score.to_dict()["base_cost"] == base.cost and score.energy_j == base.energy_j
+    assert score.to_dict()["base_objective"] == base.cost and score.energy_j == base.energy_j
     score = evaluate(instance.replace(battery_j=used * (1 - 1e-5)), schedule)
     assert not score.allowed and not score.feasible and "battery" in score.violations
 

@@ -43,7 +43,8 @@ class Variant(Family):
         generate = definition.function("generate") or _no_data
         self.data_function = DataFunction(generate, ("rng", "base"))
         self.base_setting_names = base.generator().setting_names
-        self.labels = {**base.labels, "base_cost": Label(f"cost in {base.name}")}
+        in_base = Label(f"{base.objective.label.text} in {base.name}", base.objective.label.unit)
+        self.labels = {**base.labels, "base_objective": in_base}
         self.labels |= definition.labels()
         self.presets, self.file_settings = base.presets, base.file_settings
         self.curve_figures = base.curve_figures

@@ -144,7 +144,7 @@ def _fitted(name: str, value: Any, axes: str | None, sizes: dict[str, int]) -> A
 
 @dataclass(frozen=True)
 class VariantScore(Score):
-    """The base's figures are attributes too, and its own cost is `base_cost`."""
+    """The base's figures are attributes too, and its own objective is `base_objective`."""
 
     value: float | None  # the objective, in its own sign
     broken_limits: tuple[str, ...]
@@ -155,13 +155,13 @@ class VariantScore(Score):
         return self.value
 
     @property
-    def base_cost(self) -> float | None:
-        return self.base_score.cost
+    def base_objective(self) -> float | None:
+        return self.base_score.objective
 
     @property
     def violations(self) -> str:
         found = [*self.broken_limits, self.base_score.violations]
-        if self.cost is None and self.base_cost is not None:
+        if self.cost is None and self.base_objective is not None:
             found.append("the objective is not a finite number")
         return ", ".join(filter(None, found))
 
@@ -173,5 +173,5 @@ class VariantScore(Score):
     def to_dict(self) -> dict[str, Any]:
         verdict = {"cost": self.cost, "objective": self.value}
         verdict |= {"feasible": self.feasible, "allowed": self.allowed}
-        own = {"base_cost": self.base_cost, "broken_limits": list(self.broken_limits)}
+        own = {"base_objective": self.base_objective, "broken_limits": list(self.broken_limits)}
         return self.base_score.to_dict() | verdict | own
