@@ -225,3 +225,16 @@ def test_the_repair_needs_no_more_than_a_flag():
     )
     score = repair_from(generate(family), lambda space: np.full(4, 0.3))
     assert score.allowed and score.cost < -0.8
+
+
+@pytest.mark.parametrize("shape", [(), (4,)])
+def test_a_flat_observation_or_a_single_number_is_learned_too(shape):
+    family = SimpleNamespace(
+        generate=lambda rng: {"aim": rng.uniform(0.2, 0.8, shape)},
+        decisions=lambda data: {"x": spaces.Box(0, 1, shape)},
+        evaluate=lambda data, decision: np.abs(decision["x"] - data.aim).mean(),
+        observe=lambda data: np.append(7, data.aim),
+    )
+    agent = brief("ddpg", family, steps=2400 if shape else 800)
+    costs = [solve(generate(family, seed=seed), agent).cost for seed in range(10)]
+    assert np.mean(costs) < 0.07  # the best constant has 0.15

@@ -18,7 +18,7 @@ from ...formulations.quantities import Floats
 from ...formulations.spaces import Integers
 
 MOST_OPTIONS = 128  # an integer with more is treated as a real number, and rounded
-MOST_COLUMNS = 256  # for one key; a larger one is summarised by its quantiles
+MOST_COLUMNS = 512  # for one key; a larger one is summarised by its quantiles
 QUANTILES = np.linspace(0, 1, 9)
 POSITION_COLUMNS = 3
 
@@ -40,11 +40,14 @@ class Layout:
     grid: list[str]
     data: dict[str, Axes]
     parts: dict[str, PartLayout]
+    # Where no data lies along the grid, as with a flat observation, each point must find its own
+    # data with weights of its own. This then holds the lengths of the grid, and is otherwise empty.
+    fixed_lengths: dict[str, int]
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Layout":
         parts = {name: PartLayout(**part) for name, part in stored["parts"].items()}
-        return cls(stored["grid"], stored["data"], parts)
+        return cls(stored["grid"], stored["data"], parts, stored["fixed_lengths"])
 
     @property
     def options(self) -> int:
@@ -65,7 +68,7 @@ class Layout:
             raise InputError(f"it has no {missing[0]}")
         arrays = [(name, parts[name].shape, part.axes) for name, part in self.parts.items()]
         arrays += [(name, data[name].shape, axes) for name, axes in self.data.items()]
-        lengths: dict[str, int] = {}
+        lengths = dict(self.fixed_lengths)
         for name, shape, axes in arrays:
             for axis, length in zip(axes, shape, strict=False):
                 if axis in self.grid:
@@ -153,7 +156,9 @@ def find_layout(generator: InstanceSource, instances: list[Instance]) -> Layout:
             if axis is None and length != other:  # pairs of devices, and not a chance likeness
                 axis = names.get((length, other, 0))
             data[name].append(axis or length)
-    return Layout(list(names.values()), data, parts)
+    lengths = {axis: key[0] for key, axis in names.items()}
+    can_share = any(axis in lengths for axes in data.values() for axis in axes)
+    return Layout(list(lengths), data, parts, {} if can_share else lengths)
 
 
 def _resized(generator: InstanceSource, example: Instance) -> Instance:

@@ -24,6 +24,8 @@ class SharedNetwork(nn.Module):
         self.pools = [(axis,) for axis in axes] + ([tuple(axes)] if len(axes) > 1 else [])
         widths = list(pairwise([inputs, *hidden]))
         self.own = nn.ModuleList(nn.Linear(a, b) for a, b in widths)
+        if layout.fixed_lengths:
+            self.own[0] = UnsharedLinear(list(layout.fixed_lengths.values()), *widths[0])
         self.pooled = nn.ModuleList(
             nn.ModuleList(nn.Linear(a, b, bias=False) for _ in self.pools) for a, b in widths
         )
@@ -48,6 +50,18 @@ class SharedNetwork(nn.Module):
                 block = block.flatten(len(own_axes) + 1, -2).mean(dim=-2)
             entries.append(block.reshape(len(rows), -1, self.outputs))
         return torch.cat(entries, dim=1)
+
+
+class UnsharedLinear(nn.Module):
+    """A linear layer with other weights at each point of the grid."""
+
+    def __init__(self, shape: Sequence[int], inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(0.1 * torch.randn(*shape, inputs, outputs) / inputs**0.5)
+        self.bias = nn.Parameter(torch.zeros(*shape, outputs))
+
+    def forward(self, rows: Tensor) -> Tensor:
+        return torch.einsum("b...i,...io->b...o", rows, self.weight) + self.bias
 
 
 def on_grid(layout: Layout, shape: Sequence[int], entries: Tensor) -> Tensor:
