@@ -117,5 +117,6 @@ class DrooSettings(GeneralSettings):
     candidates: int = Field(64, ge=1, le=4096, description="the largest K; 1 is the network alone")
     noisy_candidates: int = Field(16, ge=0, le=4096, description="more, from noisy scores")
     noise: float = Field(1.0, gt=0, description="scale of the logistic noise on those scores")
+    momentum: float = Field(0.9, ge=0, lt=1, description="β1 of Adam")
     update_interval: int = Field(10, ge=1, le=1000, description="frames between updates")
     adaptation_interval: int = Field(32, ge=0, description="frames between changes of K; 0: never")

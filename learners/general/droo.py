@@ -129,7 +129,7 @@ class Droo(GeneralLearner):
         self, generator: InstanceSource, example: Instance, settings: DrooSettings
     ) -> None:
         super().__init__(generator, example, settings)
-        self.optimiser = Optimiser(self.policy.parameters())
+        self.optimiser = Optimiser(self.policy.parameters(), settings.momentum)
         self.states = Replay(self.capacity, *self.input_shape)
         self.labels = Replay(self.capacity, self.space.size)
         self.register_buffer("candidates", torch.tensor(self.policy.most_candidates(self.space)))

@@ -90,10 +90,10 @@ def flat_network(inputs: int, hidden: Sequence[int], outputs: int) -> nn.Sequent
 class Optimiser(nn.Module):
     """`torch.optim.Adam` as a module, so that a learner's state dict is a whole checkpoint."""
 
-    def __init__(self, weights: Iterable[nn.Parameter]) -> None:
+    def __init__(self, weights: Iterable[nn.Parameter], momentum: float = 0.9) -> None:
         super().__init__()
         listed = list(weights)
-        self.adam = torch.optim.Adam(listed, fused=True)
+        self.adam = torch.optim.Adam(listed, betas=(momentum, 0.999), fused=True)
         # Adam makes its state in its first step. With gradients of 0, that moves no weight.
         for weight in listed:
             weight.grad = torch.zeros_like(weight)
