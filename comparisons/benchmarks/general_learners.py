@@ -1,6 +1,6 @@
 """The general learners on the example problems, and `droo` on the problem of its paper.
 
-`OFFGAP_BENCH_ONLY=uplink` keeps only the rows whose problem has that name.
+`OFFGAP_BENCH_ONLY=uplink` keeps only that example in the suite `own-learners`.
 """
 
 import os
@@ -41,18 +41,9 @@ def on_wireless() -> None:
 
 
 def _wireless_rows() -> Iterator[list[Any]]:
-    shared = {
-        "network": "shared",
-        "hidden": (64, 64, 64),
-        "learning_rate": 3e-3,
-        "last_rate": 0.02,
-        "batch_size": 32,
-        "noisy_candidates": 16,
-        "steps": 10_000,
-    }
     learners: list[tuple[str, str, dict[str, Any]]] = [
         ("droo, as published", "droo", {}),
-        ("droo, shared network", "droo", shared),
+        ("droo, shared network", "droo", {"network": "shared", "steps": 5000}),
         ("dqn", "dqn", {"steps": 10_000}),
     ]
     for devices in SIZES:

@@ -4,6 +4,7 @@ network learns from the best of them. This is DROO (Huang, Bi and Zhang, 2020).
 With the published settings, it departs from the authors' code in these ways:
 
 - Frames are drawn afresh, and are not read from a fixed data set.
+- The first weights are torch's default ones.
 - A trained agent no longer learns, and it always scores as many candidates as training starts with.
 - There are at most `candidates` of them, which matters only above 64 devices.
 
