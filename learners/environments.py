@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ..formulations.base import Instance
@@ -176,4 +175,6 @@ def sight(family: AnyFamily, parallel: bool) -> Sight:
 
 def _module(family: AnyFamily) -> Any:
     """The family's own module of environments, or else the general one."""
-    return find_family(family).extra("environment") or import_module(".general.env", __package__)
+    from .general import env  # a plain import, so that a study notices when this code changes
+
+    return find_family(family).extra("environment") or env

@@ -10,6 +10,7 @@ from gymnasium import spaces
 from offgap.formulations import InputError, Shares, evaluate, generate
 from offgap.formulations.families import find_family
 from offgap.learners import load_agent, train, training
+from offgap.learners.agent import AGENT_FORMAT, read_tensors, write_tensors
 from offgap.learners.general.droo import quantised
 from offgap.learners.general.layout import find_layout
 from offgap.learners.general.repair import Proposal, repaired
@@ -238,3 +239,16 @@ def test_a_flat_observation_or_a_single_number_is_learned_too(shape):
     agent = brief("ddpg", family, steps=2400 if shape else 800)
     costs = [solve(generate(family, seed=seed), agent).cost for seed in range(10)]
     assert np.mean(costs) < 0.07  # the best constant has 0.15
+
+
+def test_an_agent_whose_layout_is_damaged_is_refused(tmp_path):
+    brief("ddpg", SERVER, steps=0).save(file := tmp_path / "agent")
+    tensors, about = read_tensors(file, AGENT_FORMAT)
+    layout = about["fits"]["layout"]
+    parts = layout["parts"] | {"cpu": layout["parts"]["cpu"] | {"axes": ["z"]}}
+    changes = [{key: value} for key in layout for value in (None, [[]], {"bits": 7})]
+    for change in [*changes, {"parts": parts}]:
+        fits = about["fits"] | {"layout": layout | change}
+        write_tensors(file, AGENT_FORMAT, tensors, about | {"fits": fits})
+        with pytest.raises(InputError, match="damaged"):
+            load_agent(file)

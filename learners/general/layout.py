@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
+import pydantic
 
 from ...formulations.base import Instance
 from ...formulations.errors import InputError
@@ -46,8 +47,15 @@ class Layout:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Layout":
-        parts = {name: PartLayout(**part) for name, part in stored["parts"].items()}
-        return cls(stored["grid"], stored["data"], parts, stored["fixed_lengths"])
+        """From an agent's file. Raises `ValueError` if it is damaged."""
+        try:
+            layout = pydantic.TypeAdapter(cls).validate_python(stored)
+        except pydantic.ValidationError:
+            raise ValueError("its layout is incomplete") from None
+        arrays = [*layout.data.values(), *(part.axes for part in layout.parts.values())]
+        if {axis for axes in arrays for axis in axes if isinstance(axis, str)} != {*layout.grid}:
+            raise ValueError("its layout has unknown axes")
+        return layout
 
     @property
     def options(self) -> int:
