@@ -12,6 +12,7 @@ import torch
 
 from ..formulations.errors import InputError, blaming
 from ..formulations.families import AnyFamily, find_family
+from ..formulations.family import Family
 from ..formulations.files import PathLike
 from ..formulations.generator import check_seed
 from ..formulations.quantities import Quantity, read_array
@@ -19,7 +20,7 @@ from ..solvers.budget import Budget
 from .agent import DAMAGE, Agent, Training, kept_point, read_tensors, write_tensors
 from .learner import Learner
 from .networks import one_thread
-from .table import learner_named
+from .table import LearnerEntry, learner_named
 from .validation import Validation
 
 CHECKPOINT_FORMAT = "offgap-checkpoint/1"
@@ -53,6 +54,7 @@ def train(
     """Train on fresh instances of a family. Other keywords set the generator or the learner.
 
     `family` is a name, a file or a module. A learner that is written for one family needs none.
+    A name that both have is the generator's, and `method.NAME` is always the learner's.
 
     The same seed and steps give the same agent. With a time limit and no steps, training fills
     the time. A run that finds its `checkpoint` file goes on from there. `progress` gets the part
@@ -60,7 +62,7 @@ def train(
     """
     family = find_family(learner_named(method).family if family is None else family)
     entry, seed = learner_named(method, family), check_seed(seed)
-    own = [k for k in settings if k.startswith("method.") or k in entry.settings.model_fields]
+    own = _learner_settings(settings, entry, family)
     chosen = entry.settings.read({k.removeprefix("method."): settings.pop(k) for k in own})
     generator = family.generator(preset, **settings)
     if steps is not None or time_limit is None:
@@ -117,6 +119,16 @@ def train(
     policy: Any = kept["best"].cpu()
     how = state.steps, state.seconds, budget.stopped_by, state.curve
     return Agent(policy, Training(method, instances, seed, *how, family.name, entry.family))
+
+
+def _learner_settings(settings: dict[str, Any], entry: LearnerEntry, family: Family) -> list[str]:
+    """The names among these that are the learner's."""
+    named = [name for name in settings if name in entry.settings.model_fields]
+    if named:  # a user's problem may have a `noise` or a `batch_size` of its own
+        others = {k: v for k, v in settings.items() if k not in named and "." not in k}
+        taken = family.generator(**others).setting_names
+        named = [name for name in named if name not in taken]
+    return [*named, *(name for name in settings if name.startswith("method."))]
 
 
 def _check(learner: Learner, best: torch.nn.Module, validation: Validation, state: State) -> None:

@@ -13,6 +13,7 @@ import pyomo.environ as pyo
 import pytest
 from gymnasium.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from offgap.formulations import InputError, Shares, evaluate, from_dict, generate, load
+from offgap.learners import train
 from offgap.solvers import BrokenBoundError, solve
 from offgap.solvers.budget import Budget
 
@@ -306,3 +307,9 @@ def test_a_slow_evaluator_does_not_carry_a_search_past_its_limit(method, monkeyp
     instance = generate(problem(evaluate=lambda data, decision: calls.append(1) or 1.0), n=40)
     assert solve(instance, method, time_limit=5).stopped_by == "time_limit"
     assert len(calls) <= 6
+
+
+def test_a_setting_that_the_learner_has_too_goes_to_the_problem():
+    family = problem(generate=lambda rng, batch_size=4: {"value": rng.uniform(-1, 1, batch_size)})
+    agent = train("droo", family=family, steps=0, batch_size=3, **{"method.batch_size": 16})
+    assert (agent.training.instances["batch_size"], agent.policy.settings.batch_size) == (3, 16)

@@ -37,7 +37,7 @@ class Observation:
         )
 
 
-Policy = Callable[[Observation], tuple[Any, Any]]
+SlotRule = Callable[[Observation], tuple[Any, Any]]
 
 
 class SlotStepper:
@@ -89,7 +89,7 @@ class SlotStepper:
         return Observation(slot, data.slots, present, q.frozen(recent), progress)
 
 
-def run_policy(instance: JointInstance, policy: Policy) -> Schedule:
+def run_policy(instance: JointInstance, policy: SlotRule) -> Schedule:
     stepper = SlotStepper(instance)
     while stepper.observation is not None:
         stepper.step(*policy(stepper.observation))

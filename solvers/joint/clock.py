@@ -1,7 +1,7 @@
 """How the joint methods keep to a time limit in the middle of a long step."""
 
 from ...formulations.joint.instance import JointInstance, Schedule
-from ...formulations.joint.stepper import Policy, SlotStepper
+from ...formulations.joint.stepper import SlotRule, SlotStepper
 from ..budget import Budget
 from .rules import round_robin_schedule
 
@@ -18,7 +18,7 @@ def require_time(budget: Budget) -> None:
         raise OutOfTimeError
 
 
-def run_policy_within(data: JointInstance, policy: Policy, budget: Budget) -> Schedule:
+def run_policy_within(data: JointInstance, policy: SlotRule, budget: Budget) -> Schedule:
     """The schedule of a policy. Slots that it has no time left for get that of `offload-all`."""
     stepper = SlotStepper(data)
     while (now := stepper.observation) is not None:

@@ -46,8 +46,7 @@ class LearnerSpec(MethodSpec):
                     "files give it nothing to train on; add train_on = { preset = ... } with the "
                     "generator's settings, or name a trained agent"
                 )
-            taken = {*self.entry.settings.model_fields, *_TRAINING_OPTIONS}
-            if shared := sorted(taken & self._generator(item).stated.keys()):
+            if shared := sorted(self._generator(item).stated.keys() & set(_TRAINING_OPTIONS)):
                 raise InputError(
                     f"'{shared[0]}' is a setting of both {item.family.name} and the training; "
                     "rename it in the family's generate"
