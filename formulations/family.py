@@ -16,6 +16,8 @@ from .errors import CannotModelError
 from .quantities import Floats
 from .spaces import Choices, DecisionSpace, row_of
 
+VIOLATION_TOLERANCE = 1e-6  # a larger violation breaks a hard constraint
+
 
 @dataclass(frozen=True)
 class Label:

@@ -7,10 +7,8 @@ import numpy as np
 
 from ..base import Decision, Instance, Score, plain, read_meta
 from ..errors import InputError
-from ..family import Family
+from ..family import VIOLATION_TOLERANCE, Family
 from .data import check_key, missing_key, read_value, spelled_as_known
-
-VIOLATION_TOLERANCE = 1e-6
 
 
 class OwnInstance(Instance):

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..errors import InputError, blaming
-from ..family import Extras, Family, Label, Objective
+from ..family import VIOLATION_TOLERANCE, Extras, Family, Label, Objective
 from ..files import without_key
 from ..quantities import Floats
 from ..spaces import Choices, DecisionSpace, Integers, Part, row_of
@@ -18,7 +18,7 @@ from .code import UserCodeError, call, is_undefined, place_of
 from .data import read_value, spelled_as_known, spelling_of
 from .decisions import read_part, read_parts
 from .generator import DataFunction, OwnGenerator
-from .instance import VIOLATION_TOLERANCE, OwnDecision, OwnInstance, OwnScore, check_measure_name
+from .instance import OwnDecision, OwnInstance, OwnScore, check_measure_name
 from .loading import Definition
 
 MOST_VIOLATION = 1e100  # so that an infinite one can be stored

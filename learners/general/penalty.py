@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...formulations.custom.instance import VIOLATION_TOLERANCE
+from ...formulations.family import VIOLATION_TOLERANCE
 from ...formulations.quantities import Floats
 
 PACE = 0.03

@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ...formulations.base import Instance
-from ...formulations.custom.instance import VIOLATION_TOLERANCE
-from ...formulations.family import Family
+from ...formulations.family import VIOLATION_TOLERANCE, Family
 from ...formulations.quantities import Floats
 from ...formulations.spaces import DecisionSpace
 

@@ -7,6 +7,7 @@ import numpy as np
 from ...formulations.base import Instance
 from ...formulations.errors import InputError
 from ...formulations.families import family_of
+from ...formulations.family import VIOLATION_TOLERANCE
 from ...formulations.spaces import DecisionSpace
 from ..budget import Budget
 from ..gaps import is_allowed_rank, ranking_costs
@@ -14,7 +15,6 @@ from ..method import Answer, Settings
 
 MOST_DECISIONS = 20_000_000
 LARGEST_BLOCK = 8192
-ALLOWED_VIOLATION = 1e-6
 
 
 def obstacle(space: DecisionSpace) -> str | None:
@@ -39,7 +39,9 @@ def run(instance: Instance, budget: Budget, seed: int, settings: Settings) -> An
         numbers = np.arange(start, min(start + block, total))
         genes = (numbers[:, None] // strides % counts).astype(float)
         before = budget.elapsed
-        ranks = ranking_costs(*family.score_stack(instance, space.decode(genes)), ALLOWED_VIOLATION)
+        ranks = ranking_costs(
+            *family.score_stack(instance, space.decode(genes)), VIOLATION_TOLERANCE
+        )
         if ranks.min() < best_rank:
             best_rank, best_genes = float(ranks.min()), genes[ranks.argmin()]
         start += len(numbers)

@@ -4,12 +4,12 @@ import numpy as np
 
 from ...formulations.base import Decision, Instance
 from ...formulations.families import family_of
-from ...formulations.family import Family
+from ...formulations.family import VIOLATION_TOLERANCE, Family
 from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..gaps import is_allowed_rank, ranking_costs
 
-# Far below what a score allows, so that a search gains nothing from that tolerance.
+# Far below what a score allows, so that real numbers gain nothing from that tolerance.
 SEARCH_TOLERANCE = 1e-10
 MOST_REMEMBERED = 20_000_000  # genes
 SECONDS_BETWEEN_CHECKS = 0.05
@@ -30,6 +30,7 @@ class Landscape:
         self._rows_between_checks = 1
         self.instance, self.family = instance, family or family_of(instance)
         self.space = self.family.space(instance)
+        self.tolerance = VIOLATION_TOLERANCE if self.space.is_discrete else SEARCH_TOLERANCE
         self.evaluations = 0
         self.best_rank = np.inf
         self.best_genes = np.zeros(self.space.size)
@@ -67,7 +68,7 @@ class Landscape:
 
     def ranks(self, genes: Floats) -> Floats:
         """A number for each row of a stack: lower is better, and allowed decisions are lowest."""
-        return ranking_costs(*self.figures(genes), SEARCH_TOLERANCE)
+        return ranking_costs(*self.figures(genes), self.tolerance)
 
     def rank(self, genes: Floats) -> float:
         return float(self.ranks(genes[None])[0])
@@ -88,7 +89,7 @@ class Landscape:
     def _scored(self, genes: Floats) -> tuple[Floats, Floats]:
         costs, violations = self.family.score_stack(self.instance, self.space.decode(genes))
         self.evaluations += len(genes)
-        ranks = ranking_costs(costs, violations, SEARCH_TOLERANCE)
+        ranks = ranking_costs(costs, violations, self.tolerance)
         best = int(ranks.argmin())
         if ranks[best] < self.best_rank:
             self.best_rank, self.best_genes = float(ranks[best]), genes[best].copy()

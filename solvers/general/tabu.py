@@ -8,7 +8,7 @@ and falls while it is inside (strategic oscillation).
 import numpy as np
 
 from ...formulations.quantities import Floats
-from .landscape import SEARCH_TOLERANCE, Landscape
+from .landscape import Landscape
 from .neighbours import changed, single_changes
 
 PRICE_STEP = 1.05
@@ -27,7 +27,7 @@ def tabu_search(landscape: Landscape, genes: Floats, rng: np.random.Generator, m
             return
         rows = changed(genes, positions[tried], values[tried])
         costs, violations = landscape.figures(rows)
-        violations = np.where(violations > SEARCH_TOLERANCE, violations.clip(None, 1e100), 0)
+        violations = np.where(violations > landscape.tolerance, violations.clip(None, 1e100), 0)
         price = price or _first_price(costs, violations)
         best = int(np.argmin(costs + (price or 0) * violations))
         genes = rows[best]

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ...formulations.family import InstanceSource
+from ...formulations.family import VIOLATION_TOLERANCE, InstanceSource
 from ...formulations.quantities import Floats
 from ..budget import Budget
 from ..gaps import beats_bound, is_allowed_rank, ranking_costs
-from ..general.enumeration import ALLOWED_VIOLATION
 from ..general.landscape import Landscape, SearchOver
 from ..general.polishing import polished
 from .findings import Counterexample, Disagreement
@@ -26,7 +25,7 @@ def check_generator(generator: InstanceSource, seed: int) -> None:
 def check_evaluator(landscape: Landscape, genes: Floats) -> None:
     """Each row scores the same twice, and the same in a stack as alone."""
     family, instance = landscape.family, landscape.instance
-    stacked = ranking_costs(*landscape.figures(genes), ALLOWED_VIOLATION)
+    stacked = ranking_costs(*landscape.figures(genes), VIOLATION_TOLERANCE)
     for row, in_stack in zip(genes, stacked, strict=True):
         decision = landscape.decision(row)
         first, second = (family.score(instance, decision) for _ in range(2))
