@@ -1,6 +1,7 @@
 """Finds a family by its name, file or module, and has the functions that work on any family."""
 
 import os
+from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 from pkgutil import resolve_name
@@ -27,7 +28,7 @@ def find_family(family: AnyFamily) -> Family:
     if isinstance(family, Family):
         return family
     if isinstance(family, str) and family.strip().lower() in BUILT_IN:
-        return resolve_name(f"{__package__}.{BUILT_IN[family.strip().lower()]}")
+        return _built_in(family.strip().lower())
     from .custom import loading  # Gymnasium is slow to load
 
     if not isinstance(family, str | os.PathLike):
@@ -103,6 +104,11 @@ def build_model(
     if relax:
         resolve_name(f"{__package__}.modelling:relax")(model)
     return model
+
+
+@cache
+def _built_in(name: str) -> Family:
+    return resolve_name(f"{__package__}.{BUILT_IN[name]}")
 
 
 def _installed_families() -> dict[str, Any]:
