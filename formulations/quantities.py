@@ -104,6 +104,17 @@ def read_numbers(name: str, value: Any, unit: str = "") -> Floats:
         raise InputError(f"{name} holds a number that is too large") from None
 
 
+def rectangular_array(name: str, value: Any) -> Any:
+    """`value` as an array of its own type, unless it is ragged or complex."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths; make them equal") from None
+    if array.dtype.kind == "c":
+        raise InputError(f"{name} is complex; give real numbers, such as abs(h)^2 for a gain")
+    return array
+
+
 def _entry_name(name: str, index: tuple[int, ...]) -> str:
     return name + "".join(f"[{n + 1}]" for n in index)
 

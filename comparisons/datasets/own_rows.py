@@ -7,6 +7,7 @@ import numpy as np
 
 from ...formulations.errors import InputError, blaming, require_known
 from ...formulations.family import Family
+from ...formulations.quantities import rectangular_array
 from .arrays import Arrays, data_of
 
 
@@ -43,12 +44,7 @@ def _example(family: Family, preset: str | None, settings: dict[str, Any]) -> di
 
 
 def _as_array(name: str, values: Any) -> Any:
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths; make them equal") from None
-    if array.dtype.kind == "c":
-        raise InputError(f"{name} is complex; give real numbers, such as abs(h)^2 for a gain")
+    array = rectangular_array(name, values)
     if array.dtype.kind not in "biufU" or not array.size:
         raise InputError(f"{name} must be a full array of numbers, with a row for each instance")
     return array

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError, require_known
-from ..quantities import MAX_ENTRIES, frozen
+from ..quantities import MAX_ENTRIES, frozen, rectangular_array
 
 MAX_AXES = 6
 
@@ -73,12 +73,7 @@ def missing_key(name: str, known: Iterable[str]) -> AttributeError:
 
 
 def _as_array(name: str, value: Any) -> Any:
-    try:
-        array = np.asarray(value)
-    except ValueError:
-        raise InputError(f"{name} has rows of different lengths; make them equal") from None
-    if array.dtype.kind == "c":
-        raise InputError(f"{name} is complex; give its real and imaginary parts, or its magnitude")
+    array = rectangular_array(name, value)
     if array.dtype == object and all(isinstance(entry, int | float) for entry in array.flat):
         array = np.clip(array, -1e308, 1e308, dtype=object)  # integers too large for int64
         array = np.asarray(array, float)
