@@ -93,7 +93,8 @@ class Optimiser(nn.Module):
     def __init__(self, weights: Iterable[nn.Parameter], momentum: float = 0.9) -> None:
         super().__init__()
         listed = list(weights)
-        self.adam = torch.optim.Adam(listed, betas=(momentum, 0.999), fused=True)
+        fused = torch.__version__ >= "2.4"  # quicker, but Intel Macs have no torch beyond 2.2
+        self.adam = torch.optim.Adam(listed, betas=(momentum, 0.999), fused=fused)
         # Adam makes its state in its first step. With gradients of 0, that moves no weight.
         for weight in listed:
             weight.grad = torch.zeros_like(weight)
