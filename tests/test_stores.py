@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import tomllib
 from contextlib import closing
 from pathlib import Path
 
@@ -42,7 +43,10 @@ def test_an_old_run_of_a_function_stays_if_its_key_covered_all_that_it_can_read(
     shutil.copytree(STORED / "study-of-methods", ".", dirs_exist_ok=True)
     # As if an older evaluator had given other costs.
     execute(".", "UPDATE records SET record = json_set(record, '$.cost', 1e-3)")
-    runs, stored = run("methods.toml", ".", jobs=0), pd.read_csv("runs.csv")[:12]
+    # The last digit of a drawn gain depends on NumPy and the CPU, so take the very same instances.
+    study = tomllib.loads(Path("methods.toml").read_text())
+    study["instances"] = {"files": ["joint-printed-0.json", "joint-printed-1.json"]}
+    runs, stored = run(study, ".", jobs=0), pd.read_csv("runs.csv")[:12]
     is_reused = (runs["seconds"] - stored["seconds"]).abs() < 1e-14
     assert set(runs["method"][is_reused]) == {"plain.py:decide", "listed"} and not calls()
     users = runs["method"] != "ga"
