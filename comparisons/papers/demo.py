@@ -6,8 +6,8 @@ from ..runner import AnyStudy, load_study
 
 _PARTS: list[tuple[str, dict[str, Any], list[str], dict[str, int]]] = [
     (
-        "joint (Xiao et al.): preset shared, 50 devices, 5 cells, 10 slots",
-        {"family": "joint", "preset": "shared", "devices": 50, "slots": 10, "count": 4},
+        "joint (Xiao et al.): preset printed, 50 devices, 5 cells, 10 slots",
+        {"family": "joint", "preset": "printed", "devices": 50, "slots": 10, "count": 6},
         ["exact", "rolling", "ga", "greedy", "ga-pc", "offload-all", "local", "random"],
         {"jofo": 3000, "dqn-plus": 7000},
     ),
